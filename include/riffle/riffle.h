@@ -1,0 +1,14 @@
+/* Riffle: array primitives at memory speed. Valid C11 and C++11.
+ * Any thread may call any function at any time, unless its comment says otherwise. */
+#ifndef RIFFLE_RIFFLE_H
+#define RIFFLE_RIFFLE_H
+
+#include <riffle/copy.h>
+#include <riffle/device.h>
+#include <riffle/merge.h>
+#include <riffle/status.h>
+#include <riffle/stream.h>
+#include <riffle/tensor.h>
+#include <riffle/view.h>
+
+#endif

@@ -1,0 +1,111 @@
+/* Element types, and views: descriptions of arrays that own nothing. */
+#ifndef RIFFLE_VIEW_H
+#define RIFFLE_VIEW_H
+
+#include <riffle/status.h>
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum riffle_type {
+    RIFFLE_BOOL = 1,
+    RIFFLE_U8,
+    RIFFLE_I8,
+    RIFFLE_U16,
+    RIFFLE_I16,
+    RIFFLE_U32,
+    RIFFLE_I32,
+    RIFFLE_U64,
+    RIFFLE_I64,
+    RIFFLE_F16,
+    RIFFLE_BF16,
+    RIFFLE_F32,
+    RIFFLE_F64,
+    RIFFLE_TIME64, /* a signed tick count in which INT64_MIN means "not a time" */
+    RIFFLE_BYTES   /* opaque items of any size, for values */
+} riffle_type;
+
+#define RIFFLE_MAX_RANK 8
+
+/* The memory of a tensor. */
+typedef struct riffle_storage riffle_storage;
+
+/* Elements need no alignment. Operations read a view only during the call that takes it. */
+typedef struct riffle_view {
+    riffle_type type;
+    int rank;
+    size_t item_bytes;
+    void *data;              /* host memory, when `storage` is null */
+    riffle_storage *storage; /* a tensor's memory */
+    size_t offset;           /* bytes from `data`, or from the start of `storage`, to element 0 */
+    /* Null, or one RIFFLE_I64 on the same device that says how many elements of a one-dimensional
+     * view are in use; shape[0] is then its capacity. Queued work reads and writes it, so a chain
+     * of operations never waits for a length. */
+    const struct riffle_view *length;
+    size_t shape[RIFFLE_MAX_RANK];
+    ptrdiff_t strides[RIFFLE_MAX_RANK]; /* in bytes; negative ones work */
+} riffle_view;
+
+/* "u32", "f64" and so on; "invalid" for a number that is no type. */
+RIFFLE_API const char *riffle_type_name(riffle_type type);
+
+/* Bytes per element; 0 for RIFFLE_BYTES and for a number that is no type. */
+static inline size_t riffle_type_bytes(riffle_type type)
+{
+    static const unsigned char bytes[RIFFLE_BYTES] = {0, 1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8};
+    return (unsigned)type < RIFFLE_BYTES ? bytes[type] : 0;
+}
+
+/* `count` adjacent opaque items in host memory. */
+static inline riffle_view riffle_view_bytes(size_t item_bytes, const void *data, size_t count)
+{
+    riffle_view view = {RIFFLE_BYTES, 1,       item_bytes,
+                        (void *)data, NULL,    0,
+                        NULL,         {count}, {(ptrdiff_t)item_bytes}};
+    return view;
+}
+
+/* `count` adjacent elements in host memory. */
+static inline riffle_view riffle_view_1d(riffle_type type, const void *data, size_t count)
+{
+    riffle_view view = riffle_view_bytes(riffle_type_bytes(type), data, count);
+    view.type = type;
+    return view;
+}
+
+/* Positions begin..end of the first axis. A range outside the view gives one that every operation
+ * refuses. */
+RIFFLE_API riffle_view riffle_view_slice(riffle_view view, size_t begin, size_t end);
+
+/* riffle_view_1d with the type that the pointer has. */
+#define RIFFLE_VIEW(pointer, count) riffle_view_1d(RIFFLE_TYPE_OF(pointer), (pointer), (count))
+
+#define RIFFLE_EACH_C_TYPE(ENTRY) \
+    ENTRY(bool, RIFFLE_BOOL) \
+    ENTRY(char, CHAR_MIN < 0 ? RIFFLE_I8 : RIFFLE_U8) \
+    ENTRY(signed char, RIFFLE_I8) \
+    ENTRY(unsigned char, RIFFLE_U8) \
+    ENTRY(short, RIFFLE_I16) \
+    ENTRY(unsigned short, RIFFLE_U16) \
+    ENTRY(int, RIFFLE_I32) \
+    ENTRY(unsigned, RIFFLE_U32) \
+    ENTRY(long, sizeof(long) == 8 ? RIFFLE_I64 : RIFFLE_I32) \
+    ENTRY(unsigned long, sizeof(long) == 8 ? RIFFLE_U64 : RIFFLE_U32) \
+    ENTRY(long long, RIFFLE_I64) \
+    ENTRY(unsigned long long, RIFFLE_U64) \
+    ENTRY(float, RIFFLE_F32) \
+    ENTRY(double, RIFFLE_F64)
+
+#ifdef __cplusplus
+#define RIFFLE_TYPE_OVERLOAD(c_type, type) \
+    static inline riffle_type riffle_type_of(const c_type *) { return (type); }
+RIFFLE_EACH_C_TYPE(RIFFLE_TYPE_OVERLOAD)
+#define RIFFLE_TYPE_OF(pointer) riffle_type_of(pointer)
+#else
+#define RIFFLE_TYPE_CASE(c_type, type) , c_type : (type)
+#define RIFFLE_TYPE_OF(pointer) _Generic(*(pointer)RIFFLE_EACH_C_TYPE(RIFFLE_TYPE_CASE))
+#endif
+
+#endif

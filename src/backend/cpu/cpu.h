@@ -1,0 +1,29 @@
+/* What the files of the CPU back end share. */
+#ifndef RIFFLE_CPU_CPU_H
+#define RIFFLE_CPU_CPU_H
+
+#include "backend/backend.h"
+#include "backend/cpu/kernels.h"
+
+typedef struct riffle_cpu {
+    riffle_device device;
+    const riffle_cpu_kernels *kernels[4]; /* by the logarithm of the width in bytes */
+    size_t private_cache_bytes;           /* the second level */
+    size_t shared_cache_bytes;            /* the last level */
+} riffle_cpu;
+
+/* Complete and constant once riffle_cpu_devices has succeeded. */
+extern riffle_cpu riffle_this_cpu;
+
+/* Null unless `bytes` is 1, 2, 4 or 8. */
+static inline const riffle_cpu_kernels *riffle_kernels_for(size_t bytes)
+{
+    return bytes > 8 || (bytes & (bytes - 1)) ? NULL : riffle_this_cpu.kernels[floor_log2(bytes)];
+}
+
+/* Leaves a fault on the queue, or returns it if the queue is null. */
+riffle_status riffle_cpu_report(riffle_queue *queue, riffle_status fault);
+
+extern const riffle_kernel riffle_cpu_copy, riffle_cpu_merge;
+
+#endif

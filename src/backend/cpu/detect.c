@@ -1,0 +1,161 @@
+/* Finds out, once, what processor this is and which kernels it can run. */
+#include "backend/cpu/cpu.h"
+#include "base/pool.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+#define DECLARE_KERNELS(isa) \
+    extern const riffle_cpu_kernels riffle_kernels_##isa##_8, riffle_kernels_##isa##_16, \
+        riffle_kernels_##isa##_32, riffle_kernels_##isa##_64
+#define KERNELS(isa) \
+    {&riffle_kernels_##isa##_8, &riffle_kernels_##isa##_16, &riffle_kernels_##isa##_32, &riffle_kernels_##isa##_64}
+
+DECLARE_KERNELS(portable);
+DECLARE_KERNELS(neon);
+DECLARE_KERNELS(avx2);
+DECLARE_KERNELS(avx512);
+
+typedef enum isa { PORTABLE, NEON, AVX2, AVX512, ISA_COUNT } isa;
+static const char *const isa_names[ISA_COUNT] = {"portable", "neon", "avx2", "avx512"};
+
+static const riffle_cpu_kernels *const isa_kernels[ISA_COUNT][4] = {
+    [PORTABLE] = KERNELS(portable),
+#if defined(__x86_64__)
+    [AVX2] = KERNELS(avx2),
+    [AVX512] = KERNELS(avx512),
+#elif defined(__aarch64__)
+    [NEON] = KERNELS(neon),
+#endif
+};
+
+riffle_cpu riffle_this_cpu;
+static riffle_error detection_error;
+
+#if defined(__x86_64__)
+
+/* These mirror the compiler flags in cmake/kernels.cmake. */
+static bool can_run(isa candidate)
+{
+    __builtin_cpu_init();
+    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+                __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt");
+    bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                  __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
+                  __builtin_cpu_supports("avx512vbmi2");
+    return candidate == PORTABLE || (candidate == AVX2 && avx2) || (candidate == AVX512 && avx512);
+}
+
+static void name_processor(riffle_device_info *info)
+{
+    unsigned brand[13] = {0}, signature = 0, unused;
+    for (size_t leaf = 0; leaf < 3; leaf++) {
+        unsigned *words = brand + 4 * leaf;
+        __get_cpuid(0x80000002 + (unsigned)leaf, words, words + 1, words + 2, words + 3);
+    }
+    sscanf((const char *)brand, " %127[^\n]", info->model);
+    for (size_t end = strlen(info->model); end > 0 && info->model[end - 1] == ' '; end--)
+        info->model[end - 1] = '\0';
+
+    __get_cpuid(1, &signature, &unused, &unused, &unused);
+    unsigned family = (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
+    unsigned model = (signature >> 4 & 0xF) | (signature >> 12 & 0xF0);
+    int zen = !__builtin_cpu_is("amd") ? 0
+              : family == 0x17         ? (model < 0x30 ? 1 : 2)
+              : family == 0x19         ? (__builtin_cpu_supports("avx512f") ? 4 : 3)
+              : family == 0x1A         ? 5
+                                       : 0;
+    if (zen)
+        snprintf(info->architecture, sizeof info->architecture, "zen%d", zen);
+    else
+        snprintf(info->architecture, sizeof info->architecture, "x86-%u-%u", family, model);
+}
+
+#else
+
+#include <sys/utsname.h>
+
+static bool can_run(isa candidate) { return isa_kernels[candidate][0] != NULL; }
+
+static void name_processor(riffle_device_info *info)
+{
+    struct utsname system;
+    uname(&system);
+    snprintf(info->model, sizeof info->model, "%.31s processor", system.machine);
+    snprintf(info->architecture, sizeof info->architecture, "%.31s", system.machine);
+}
+
+#endif
+
+static size_t read_cache_number(int index, const char *attribute)
+{
+    char path[96], text[32] = "";
+    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%d/%s", index, attribute);
+    FILE *file = fopen(path, "re");
+    if (!file) return 0;
+    size_t number = fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
+    fclose(file);
+    return number;
+}
+
+/* From the kernel, because sysconf can be far off in a virtual machine. */
+static void read_cache_sizes(riffle_cpu *cpu)
+{
+    cpu->private_cache_bytes = (size_t)512 << 10;
+    cpu->shared_cache_bytes = (size_t)8 << 20;
+    size_t level, kibibytes;
+    for (int i = 0; (level = read_cache_number(i, "level")) && (kibibytes = read_cache_number(i, "size")); i++) {
+        if (level == 2) cpu->private_cache_bytes = kibibytes << 10;
+        if (level >= 2) cpu->shared_cache_bytes = kibibytes << 10;
+    }
+}
+
+static riffle_status choose_isa(isa *chosen)
+{
+    const char *cap = getenv("RIFFLE_ISA");
+    int level = ISA_COUNT - 1;
+    while (cap && *cap && level >= 0 && strcasecmp(cap, isa_names[level]) != 0)
+        level--;
+    if (level < 0)
+        return riffle_fail(RIFFLE_ERROR_SETTING, "RIFFLE_ISA is '%s'; it must be portable, neon, avx2 or avx512", cap);
+    while (level > PORTABLE && !can_run((isa)level))
+        level--;
+    *chosen = (isa)level;
+    return RIFFLE_OK;
+}
+
+static void detect(void)
+{
+    isa chosen = PORTABLE;
+    riffle_error_keep(&detection_error, choose_isa(&chosen));
+    riffle_error_keep(&detection_error, riffle_pool_check_settings());
+    riffle_cpu *cpu = &riffle_this_cpu;
+    memcpy(cpu->kernels, isa_kernels[chosen], sizeof cpu->kernels);
+    read_cache_sizes(cpu);
+
+    riffle_device_info *info = &cpu->device.info;
+    *info = (riffle_device_info){.name = "cpu"};
+    name_processor(info);
+    size_t length = strlen(info->architecture);
+    snprintf(info->architecture + length, sizeof info->architecture - length, "/%s", isa_names[chosen]);
+    snprintf(info->driver, sizeof info->driver, "%s", isa_names[chosen]);
+    info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    cpu->device.backend = &riffle_cpu_backend;
+    riffle_target_init(&cpu->device.target, info->model, info->architecture, NULL);
+}
+
+riffle_status riffle_cpu_devices(riffle_device_list *list)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static riffle_device *devices[] = {&riffle_this_cpu.device};
+    pthread_once(&once, detect);
+    *list = (riffle_device_list){devices, 1};
+    return riffle_error_raise(&detection_error);
+}

@@ -1,0 +1,49 @@
+/* The CPU's tile kernels: one table per instruction set and element width. A tile is a piece of
+ * work that fits the first-level cache. Kernels check no arguments. */
+#ifndef RIFFLE_CPU_KERNELS_H
+#define RIFFLE_CPU_KERNELS_H
+
+#include "base/order.h"
+
+/* The most bytes of keys in a merge tile. Kernels keep a copy of them on the stack. */
+#define RIFFLE_MAX_TILE_BYTES 32768
+
+/* A path has one bit per merged element, set where it comes from b. The slack allows whole-word
+ * access at any position. */
+#define RIFFLE_PATH_BYTES(count) ((count) / 8 + 24)
+
+/* One column, keys or values, of the two sides of a merge. */
+typedef struct riffle_sides {
+    const char *a, *b;
+    size_t a_count, b_count;
+} riffle_sides;
+
+typedef struct riffle_traffic {
+    size_t lookahead; /* prefetch this many elements ahead of each side; 0 for not at all */
+    bool streaming;   /* write around the caches where alignment allows; needs `fence` afterwards */
+} riffle_traffic;
+
+typedef struct riffle_cpu_kernels {
+    /* These two take any size. */
+    bool (*is_sorted)(const riffle_order *order, const char *keys, size_t count);
+    /* How many of the first `diagonal` merged keys come from a. */
+    size_t (*split)(const riffle_order *order, const riffle_sides *keys, size_t diagonal);
+
+    /* These two return false, having written nothing, if a side is unsorted. */
+    bool (*merge_keys)(const riffle_order *order, const riffle_sides *keys, char *out,
+                       riffle_traffic traffic);
+    bool (*trace_path)(const riffle_order *order, const riffle_sides *keys, uint8_t *path,
+                       riffle_traffic traffic);
+
+    /* Moves a column of this width along a path. */
+    void (*follow_path)(const uint8_t *path, const riffle_sides *column, char *out,
+                        riffle_traffic traffic);
+    /* The same for the columns a_first, a_first + 1, ... and b_first, b_first + 1, ... */
+    void (*number_path)(const uint8_t *path, size_t count, size_t a_first, size_t b_first,
+                        char *out, riffle_traffic traffic);
+
+    void (*stream_copy)(char *to, const char *from, size_t bytes);
+    void (*fence)(void);
+} riffle_cpu_kernels;
+
+#endif

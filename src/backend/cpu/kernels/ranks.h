@@ -1,0 +1,76 @@
+/* Keys to ranks and back, a vector at a time, and the sortedness check. See base/order.h. */
+#ifndef RIFFLE_KERNELS_RANKS_H
+#define RIFFLE_KERNELS_RANKS_H
+
+#include "backend/cpu/kernels.h"
+#include "backend/cpu/simd/simd.h"
+
+typedef struct vec_order {
+    bool is_float; /* a constant in every loop */
+    vec flip, bias, infinity;
+} vec_order;
+
+ALWAYS_INLINE bool has_float_keys(const riffle_order *order) { return LANE_BITS > 8 && order->infinity; }
+
+ALWAYS_INLINE vec_order vec_order_of(const riffle_order *order, bool is_float)
+{
+    return (vec_order){is_float, vec_splat((lane)order->flip), vec_splat((lane)order->bias),
+                       vec_splat((lane)order->infinity)};
+}
+
+ALWAYS_INLINE vec ranks_of(const vec_order *order, vec keys)
+{
+    vec bits = vec_xor(keys, order->flip), zero = vec_splat(0), highest = vec_splat(LANE_MAX);
+    if (!order->is_float) return LANE_BITS == 64 ? vec_add(bits, order->bias) : bits;
+    vec magnitude = vec_and(keys, highest);
+    vec ranks = vec_select(vec_greater(zero, bits), vec_sub(zero, magnitude), magnitude);
+    return vec_select(vec_greater(magnitude, order->infinity), highest, ranks);
+}
+
+/* Exact except for a float's zeros and NaNs, whose bits the rank has lost. */
+ALWAYS_INLINE vec keys_of(const vec_order *order, vec ranks)
+{
+    vec bits = order->is_float ? vec_or(vec_abs(ranks), vec_and(ranks, vec_splat(LANE_MIN)))
+               : LANE_BITS == 64 ? vec_sub(ranks, order->bias)
+                                 : ranks;
+    return vec_xor(bits, order->flip);
+}
+
+typedef enum rank_output { DISCARD_RANKS, RANKS_UPWARD, RANKS_DOWNWARD } rank_output;
+
+ALWAYS_INLINE void put_ranks(rank_output output, lane *origin, size_t index, vec ranks)
+{
+    if (output == RANKS_UPWARD) vec_store(origin + index, ranks);
+    if (output == RANKS_DOWNWARD) vec_store(origin - index - LANES, vec_reverse(ranks));
+}
+
+/* Whether the keys are sorted. Their ranks go upward from `origin`, or downward from just below
+ * it, followed by LANE_MAX up to the next multiple of LANES above `count`. */
+ALWAYS_INLINE bool scan_ranks(const vec_order *order, const char *keys, size_t count,
+                              rank_output output, lane *origin)
+{
+    vec before = vec_splat(LANE_MIN);
+    vec_mask disorder = mask_none();
+    size_t done = 0;
+#pragma GCC unroll 2
+    for (; done + LANES <= count; done += LANES) {
+        vec ranks = ranks_of(order, vec_load(keys + done * LANE_BYTES));
+        disorder = mask_or(disorder, vec_greater(vec_shift_in(before, ranks), ranks));
+        put_ranks(output, origin, done, ranks);
+        before = ranks;
+    }
+    vec last = vec_select(vec_greater(vec_splat((lane)(count - done)), vec_iota()),
+                          ranks_of(order, vec_load_first(keys + done * LANE_BYTES, count - done)),
+                          vec_splat(LANE_MAX));
+    put_ranks(output, origin, done, last);
+    return !mask_any(mask_or(disorder, vec_greater(vec_shift_in(before, last), last)));
+}
+
+static bool is_sorted(const riffle_order *order, const char *keys, size_t count)
+{
+    vec_order floats = vec_order_of(order, true), integers = vec_order_of(order, false);
+    return has_float_keys(order) ? scan_ranks(&floats, keys, count, DISCARD_RANKS, NULL)
+                                 : scan_ranks(&integers, keys, count, DISCARD_RANKS, NULL);
+}
+
+#endif

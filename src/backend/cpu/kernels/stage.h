@@ -1,0 +1,141 @@
+/* What both merge kernels share: cutting, staging and walking a tile.
+ *
+ * Staging checks that both sides are sorted and writes their ranks into one array: a upward from
+ * the bottom, b downward from the top, LANE_MAX between them. The loops that follow then need no
+ * bounds checks and know no key type.
+ *
+ * One step loads a vector of each side. As b is reversed, the lane-wise minimum holds the next
+ * LANES keys of the merge, and the number of lanes that b won says how far each side advances.
+ * A step waits for the one before it, so the tile is cut along merge-path diagonals into CHAINS
+ * independent walks that share one loop. */
+#ifndef RIFFLE_KERNELS_STAGE_H
+#define RIFFLE_KERNELS_STAGE_H
+
+#include "ranks.h"
+
+/* Enough to hide a step's latency, and even because vectors are sorted in pairs. */
+#ifndef CHAINS
+#define CHAINS 6
+#endif
+
+/* Walks end on a whole byte of the path, so they may run this far into the padding. */
+#define GRANULE (LANES < 8 ? 8 : LANES)
+#define PADDING (GRANULE + LANES)
+
+typedef struct staged_tile {
+    _Alignas(CACHE_LINE) lane ranks[RIFFLE_MAX_TILE_BYTES / LANE_BYTES + 2 * PADDING + 3 * LANES];
+    size_t top;              /* b's key j has its rank at top - 1 - j */
+    size_t a_count, b_count; /* without the keys of rank LANE_MAX, which look like padding */
+} staged_tile;
+
+static size_t split(const riffle_order *order, const riffle_sides *keys, size_t diagonal)
+{
+    size_t low = diagonal - min_size(diagonal, keys->b_count);
+    size_t span = min_size(diagonal, keys->a_count) - low;
+    while (span > 0) {
+        size_t half = span / 2, probe = low + half;
+        size_t from_a = riffle_rank_sized(order, LANE_BYTES, keys->a, probe) <=
+                        riffle_rank_sized(order, LANE_BYTES, keys->b, diagonal - 1 - probe);
+        low += (span - half) & -from_a;
+        span = half;
+    }
+    return low;
+}
+
+/* How many of the `count` ranks first[0], first[direction], ... are below `limit`. */
+ALWAYS_INLINE size_t count_below(const lane *first, ptrdiff_t direction, size_t count, lane limit)
+{
+    size_t low = 0;
+    for (size_t span = count; span > 0; span /= 2)
+        low += (span - span / 2) & -(size_t)(first[(ptrdiff_t)(low + span / 2) * direction] < limit);
+    return low;
+}
+
+ALWAYS_INLINE size_t a_below(const staged_tile *tile, lane limit) { return count_below(tile->ranks, 1, tile->a_count, limit); }
+ALWAYS_INLINE size_t b_below(const staged_tile *tile, lane limit) { return count_below(tile->ranks + tile->top - 1, -1, tile->b_count, limit); }
+ALWAYS_INLINE lane b_rank(const staged_tile *tile, size_t index) { return tile->ranks[tile->top - 1 - index]; }
+
+/* Both sides hold a key. False if one is unsorted. */
+ALWAYS_INLINE bool stage(const vec_order *order, const riffle_sides *keys, staged_tile *tile)
+{
+    size_t a_end = (keys->a_count / LANES + 1) * LANES, b_end = (keys->b_count / LANES + 1) * LANES;
+    tile->top = a_end + PADDING + b_end;
+    tile->a_count = keys->a_count;
+    tile->b_count = keys->b_count;
+    for (size_t i = 0; i < PADDING; i += LANES)
+        vec_store(tile->ranks + a_end + i, vec_splat(LANE_MAX));
+    /* The search for a diagonal may look before b's first key. */
+    vec_store(tile->ranks + tile->top, vec_splat(LANE_MIN));
+    if (!scan_ranks(order, keys->a, keys->a_count, RANKS_UPWARD, tile->ranks) ||
+        !scan_ranks(order, keys->b, keys->b_count, RANKS_DOWNWARD, tile->ranks + tile->top))
+        return false;
+    if (tile->ranks[tile->a_count - 1] == LANE_MAX) tile->a_count = a_below(tile, LANE_MAX);
+    if (b_rank(tile, tile->b_count - 1) == LANE_MAX) tile->b_count = b_below(tile, LANE_MAX);
+    return true;
+}
+
+/* Having merged d keys, i of them from a, a chain finds a's next vector at ranks + i and b's at
+ * ranks + i + top - LANES - d: one pointer and a shrinking gap. */
+typedef struct chains {
+    const lane *next[CHAINS];
+    size_t start[CHAINS]; /* in the output */
+    size_t length;        /* of every chain */
+    size_t gap;           /* for a chain that starts at 0, before its first step */
+} chains;
+
+/* Covers `span` >= `unit` outputs with chains whose length is a multiple of `unit`. The last ones
+ * overlap their neighbours rather than run past the end. */
+ALWAYS_INLINE chains start_chains(const staged_tile *tile, size_t span, size_t unit)
+{
+    chains walk = {.length = divide_up(span, CHAINS * unit) * unit, .gap = tile->top - LANES};
+    size_t low[CHAINS], high[CHAINS], width[CHAINS];
+    UNROLLED
+    for (int c = 0; c < CHAINS; c++) {
+        size_t diagonal = walk.start[c] = min_size((size_t)c * walk.length, span - walk.length);
+        low[c] = diagonal - min_size(diagonal, tile->b_count);
+        high[c] = min_size(diagonal, tile->a_count);
+        width[c] = high[c] - low[c];
+    }
+    /* Bisect all diagonals together, until one vector comparison can finish each. */
+    for (size_t widest = min_size(tile->a_count, tile->b_count); widest > LANES; widest -= widest / 2) {
+        UNROLLED
+        for (int c = 1; c < CHAINS; c++) {
+            size_t half = width[c] / 2;
+            const lane *probe = tile->ranks + low[c] + half;
+            low[c] += half & -(size_t)(probe[0] <= probe[tile->top - walk.start[c]]);
+            width[c] -= half;
+        }
+    }
+    walk.next[0] = tile->ranks;
+    UNROLLED
+    for (int c = 1; c < CHAINS; c++) {
+        const lane *rest = tile->ranks + low[c];
+        vec_mask from_b = vec_greater(vec_load(rest), vec_load(rest + tile->top - walk.start[c]));
+        size_t from_a = LANES - mask_count(from_b);
+        walk.next[c] = tile->ranks + min_size(low[c] + from_a, high[c]);
+    }
+    return walk;
+}
+
+/* Loads both sides for a chain that has merged `done` keys, and advances it. */
+ALWAYS_INLINE void step_chain(chains *walk, int chain, size_t done, vec *a, vec *reversed_b)
+{
+    *a = vec_load(walk->next[chain]);
+    *reversed_b = vec_load(walk->next[chain] + (walk->gap - done) - walk->start[chain]);
+    walk->next[chain] += LANES - mask_count(vec_greater(*a, *reversed_b));
+}
+
+/* Called with every round of `round_keys` keys a chain, this prefetches as much of each side as the
+ * tile consumes, so that memory works while the vector units do. */
+ALWAYS_INLINE void prefetch_round(const riffle_sides *keys, size_t lookahead, size_t done, size_t round_keys)
+{
+    if (!lookahead) return;
+    size_t position = done * CHAINS;
+    /* Integers, because these addresses may lie past the arrays. */
+    uintptr_t side = position < keys->a_count ? (uintptr_t)keys->a : (uintptr_t)keys->b - keys->a_count * LANE_BYTES;
+    UNROLLED
+    for (size_t line = 0; line < CHAINS * round_keys * LANE_BYTES; line += CACHE_LINE)
+        __builtin_prefetch((const void *)(side + (position + lookahead) * LANE_BYTES + line), 0, 2);
+}
+
+#endif

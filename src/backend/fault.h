@@ -1,0 +1,27 @@
+/* Faults that only a kernel can find, worded alike on every back end. */
+#ifndef RIFFLE_BACKEND_FAULT_H
+#define RIFFLE_BACKEND_FAULT_H
+
+#include "backend/operation.h"
+
+/* An input that a kernel checks. Its strings are literals, so it outlives the call. */
+typedef struct riffle_checked_input {
+    const char *operation, *argument;
+    size_t position; /* within a list of arguments, or RIFFLE_NO_INPUT */
+    size_t rows, capacity;
+    bool descending;
+} riffle_checked_input;
+
+/* "a" or "runs[7]". */
+typedef struct riffle_argument_name {
+    char text[48];
+} riffle_argument_name;
+riffle_argument_name riffle_name_argument(const char *argument, size_t position);
+
+riffle_checked_input riffle_merge_input(const riffle_merge_job *job, size_t input);
+
+/* `index` counts through all rows. */
+riffle_status riffle_fail_unsorted(const riffle_checked_input *input, size_t index);
+riffle_status riffle_fail_length(const riffle_checked_input *input);
+
+#endif

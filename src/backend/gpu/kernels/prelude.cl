@@ -1,0 +1,113 @@
+/* Makes what follows both OpenCL C 1.2 and CUDA. The host defines BLOCK_SIZE and WORD_BYTES, and
+ * for kernels that compare, KEY_BYTES and FLOAT_KEYS. */
+
+#ifdef __OPENCL_VERSION__
+
+typedef char i8;
+typedef long i64;
+typedef ulong u64;
+#define KERNEL __kernel __attribute__((reqd_work_group_size(BLOCK_SIZE, 1, 1))) void
+#define FUNCTION static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define LOCAL __local         /* in a pointer's type */
+#define LOCAL_ARRAY __local   /* in a declaration */
+#define GROUP_ID ((u64)get_group_id(0))
+#define THREAD_ID ((int)get_local_id(0))
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define ATOMIC_MIN atomic_min
+
+#else
+
+typedef signed char i8;
+typedef long long i64;
+typedef unsigned long long u64;
+#define KERNEL extern "C" __global__ __launch_bounds__(BLOCK_SIZE) void
+#define FUNCTION static __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define LOCAL_ARRAY __shared__
+#define GROUP_ID ((u64)blockIdx.x)
+#define THREAD_ID ((int)threadIdx.x)
+#define BARRIER() __syncthreads()
+#define ATOMIC_MIN atomicMin
+
+#endif
+
+typedef unsigned short u16;
+typedef unsigned int u32;
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* Blocks of one thread run on CPUs, with loops too long to unroll. */
+#if BLOCK_SIZE > 1 && ITEMS <= 32
+#define UNROLLED _Pragma("unroll")
+#else
+#define UNROLLED
+#endif
+
+/* An OpenCL buffer cannot point into its middle, so each comes with an offset in bytes. */
+#define BUFFER(name) GLOBAL char *name##_base, u64 name##_offset
+#define POINTER(type, name) ((GLOBAL type *)(name##_base + name##_offset))
+#define POINTER_OR_NULL(type, name) (name##_base ? POINTER(type, name) : (GLOBAL type *)0)
+
+/* The unit in which opaque bytes move. */
+#if WORD_BYTES == 1
+typedef i8 word;
+#elif WORD_BYTES == 2
+typedef u16 word;
+#elif WORD_BYTES == 4
+typedef u32 word;
+#elif WORD_BYTES == 8
+typedef u64 word;
+#else
+typedef uint4 word;
+#endif
+
+#ifdef KEY_BYTES
+
+#if KEY_BYTES == 1
+typedef i8 key_bits;
+#elif KEY_BYTES == 2
+typedef short key_bits;
+#elif KEY_BYTES == 4
+typedef int key_bits;
+#else
+typedef i64 key_bits;
+#endif
+
+#if KEY_BYTES == 8
+typedef i64 key_rank;
+#else
+typedef int key_rank;
+#endif
+
+#define HIGHEST_RANK ((key_rank)(~(u64)0 >> (65 - 8 * KEY_BYTES)))
+
+/* As riffle_order on the host. */
+typedef struct {
+    key_rank flip, bias, infinity;
+} key_order;
+
+FUNCTION key_rank rank_of(key_order order, key_bits key)
+{
+    key_rank bits = (key_rank)key ^ order.flip;
+#if FLOAT_KEYS
+    key_rank magnitude = bits & HIGHEST_RANK;
+    return magnitude > order.infinity ? HIGHEST_RANK : bits < 0 ? -magnitude : magnitude;
+#elif KEY_BYTES == 8
+    return (key_rank)((u64)bits + (u64)order.bias);
+#else
+    return bits;
+#endif
+}
+
+/* The layout of `faults` is described with riffle_fault_log on the host. */
+FUNCTION void report_length(GLOBAL u32 *faults) { ATOMIC_MIN(faults, 0u); }
+
+FUNCTION void report_unsorted(GLOBAL u32 *faults, u64 index)
+{
+    ATOMIC_MIN(faults + 1 + (index >> 31), (u32)index & 0x7FFFFFFFu);
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* A device's in-order queue, with what every back end's has in common: a lock, scratch memory, and
+ * the first fault. It is shared by its stream and the tensors that it has used. */
+#ifndef RIFFLE_BACKEND_QUEUE_H
+#define RIFFLE_BACKEND_QUEUE_H
+
+#include "backend/backend.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct riffle_queue {
+    riffle_device *device;
+    atomic_size_t references;
+    atomic_bool spent;     /* retired, and with no fault left to report */
+    pthread_mutex_t mutex; /* guards the rest */
+    bool busy;             /* work was queued since the last drain */
+    void *scratch;         /* operations run in order, so they can all use the same */
+    size_t scratch_bytes;
+    riffle_error fault;
+};
+
+riffle_status riffle_queue_create(riffle_device *device, riffle_queue **queue);
+void riffle_queue_retain(riffle_queue *queue);
+void riffle_queue_release(riffle_queue *queue);
+
+/* Plans the operation, finds it scratch, and queues it. A null queue runs it now, on the CPU. */
+riffle_status riffle_queue_submit(riffle_queue *queue, riffle_device *device,
+                                  const riffle_operation *operation);
+
+/* Both wait for all queued work. The second also reports the first fault, once. */
+void riffle_queue_wait(riffle_queue *queue);
+riffle_status riffle_queue_finish(riffle_queue *queue);
+
+/* Waits, frees the scratch and gives up the stream's reference. Nothing more may be queued. */
+void riffle_queue_retire(riffle_queue *queue);
+static inline bool riffle_queue_is_spent(riffle_queue *queue) { return atomic_load(&queue->spent); }
+
+/* For a back end that must wait in the middle of a submission, while the lock is held. */
+void riffle_queue_drain(riffle_queue *queue);
+
+#endif

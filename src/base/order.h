@@ -1,0 +1,73 @@
+/* Key order. Every key maps to a signed integer of its own width, its rank, so that comparing
+ * ranks is the whole contract: direction, NaN and NaT last, -0 equal to +0. Kernels therefore
+ * exist per width and not per type. */
+#ifndef RIFFLE_BASE_ORDER_H
+#define RIFFLE_BASE_ORDER_H
+
+#include "base/common.h"
+
+#include <riffle/view.h>
+
+#include <string.h>
+
+/* An integer's rank is (bits ^ flip) + bias. A float's is the magnitude of (bits ^ flip) with its
+ * sign, or the highest rank if that magnitude is above `infinity`. */
+typedef struct riffle_order {
+    size_t bytes;
+    bool descending;
+    int64_t flip; /* sign-extended from the key's width */
+    int64_t bias;
+    int64_t infinity; /* 0 unless keys are floats */
+} riffle_order;
+
+/* `type` is any but RIFFLE_BYTES. */
+riffle_order riffle_order_of(riffle_type type, bool descending);
+
+static inline int64_t riffle_highest_rank(size_t bytes) { return INT64_MAX >> (64 - 8 * bytes); }
+
+ALWAYS_INLINE int64_t riffle_load_signed(const void *key, size_t bytes)
+{
+    union {
+        int8_t i8;
+        int16_t i16;
+        int32_t i32;
+        int64_t i64;
+    } bits;
+    switch (bytes) {
+    case 1: memcpy(&bits, key, 1); return bits.i8;
+    case 2: memcpy(&bits, key, 2); return bits.i16;
+    case 4: memcpy(&bits, key, 4); return bits.i32;
+    default: memcpy(&bits, key, 8); return bits.i64;
+    }
+}
+
+/* The rank of keys[index], for callers that know the width when they are compiled. */
+ALWAYS_INLINE int64_t riffle_rank_sized(const riffle_order *order, size_t bytes, const char *keys,
+                                        size_t index)
+{
+    int64_t bits = riffle_load_signed(keys + index * bytes, bytes) ^ order->flip;
+    if (!order->infinity) return (int64_t)((uint64_t)bits + (uint64_t)order->bias);
+    int64_t highest = riffle_highest_rank(bytes), magnitude = bits & highest, sign = bits >> 63;
+    return magnitude > order->infinity ? highest : (magnitude ^ sign) - sign;
+}
+
+ALWAYS_INLINE int64_t riffle_rank(const riffle_order *order, const char *keys, size_t index)
+{
+    return riffle_rank_sized(order, order->bytes, keys, index);
+}
+
+/* The first index whose key belongs before its predecessor; `count` if there is none. */
+size_t riffle_first_disorder(const riffle_order *order, const char *keys, size_t count);
+
+typedef struct riffle_keys {
+    const char *data;
+    size_t count;
+} riffle_keys;
+
+/* Cuts sorted runs where their stable merge reaches element `index` of run `pivot_run`:
+ * cuts[r] receives how many keys of run r come no later than that one. On unsorted runs the cuts
+ * still lie within them. */
+void riffle_cut_runs(const riffle_order *order, const riffle_keys *runs, size_t run_count,
+                     size_t pivot_run, size_t index, size_t *cuts);
+
+#endif

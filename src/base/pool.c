@@ -1,0 +1,199 @@
+/* One job runs at a time. Its owner publishes a number of unclaimed tasks, and whoever lowers that
+ * number owns a task, so a worker that wakes late delays nobody. Workers start on first need, spin
+ * briefly between jobs and then sleep. The child of a fork starts with an empty pool. */
+#include "base/pool.h"
+
+#include "base/text.h"
+
+#include <riffle/device.h>
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* About the cost of sleeping and being woken. */
+enum { SPIN_NS = 100000, SPINS_PER_YIELD = 64 };
+
+typedef struct sleep_gate {
+    pthread_mutex_t mutex;
+    pthread_cond_t opened;
+    atomic_size_t sleepers;
+} sleep_gate;
+
+typedef struct pool_state {
+    _Alignas(CACHE_LINE) atomic_size_t unclaimed;
+    atomic_size_t unfinished;
+    atomic_size_t wanted_workers;
+    riffle_task *task;
+    void *context;
+    size_t count;
+    _Alignas(CACHE_LINE) atomic_bool owned;
+    size_t workers;
+    sleep_gate work, done;
+} pool_state;
+
+#define CLOSED_GATE {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0}
+#define EMPTY_POOL {.work = CLOSED_GATE, .done = CLOSED_GATE}
+
+static pool_state pool = EMPTY_POOL;
+static pthread_once_t settings_once = PTHREAD_ONCE_INIT;
+static riffle_error settings_error;
+static int default_threads = 1;
+static atomic_int chosen_threads;
+
+static void empty_pool_in_child(void) { pool = (pool_state)EMPTY_POOL; }
+
+static void read_settings(void)
+{
+    if (pthread_atfork(NULL, NULL, empty_pool_in_child) != 0)
+        riffle_error_keep(&settings_error, riffle_fail_memory(sizeof pool));
+    cpu_set_t allowed;
+    size_t threads = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                         ? (size_t)CPU_COUNT(&allowed)
+                         : min_size((size_t)sysconf(_SC_NPROCESSORS_ONLN), RIFFLE_MAX_THREADS);
+    const char *setting = getenv("RIFFLE_THREADS");
+    if (setting && *setting &&
+        (!riffle_parse_size(setting, &threads) || threads < 1 || threads > RIFFLE_MAX_THREADS)) {
+        riffle_error_keep(&settings_error,
+                          riffle_fail(RIFFLE_ERROR_SETTING,
+                                      "RIFFLE_THREADS is '%s'; it must be a number from 1 to %d",
+                                      setting, RIFFLE_MAX_THREADS));
+        return;
+    }
+    default_threads = (int)threads;
+}
+
+riffle_status riffle_pool_check_settings(void)
+{
+    pthread_once(&settings_once, read_settings);
+    return riffle_error_raise(&settings_error);
+}
+
+riffle_status riffle_set_threads(int threads)
+{
+    if (threads < 0 || threads > RIFFLE_MAX_THREADS)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT,
+                           "set_threads: threads is %d; it must be from 1 to %d, or 0 for the default",
+                           threads, RIFFLE_MAX_THREADS);
+    atomic_store(&chosen_threads, threads);
+    return RIFFLE_OK;
+}
+
+int riffle_get_threads(void)
+{
+    pthread_once(&settings_once, read_settings);
+    int threads = atomic_load(&chosen_threads);
+    return threads ? threads : default_threads;
+}
+
+size_t riffle_threads_for(size_t work, size_t share)
+{
+    return work / 2 < share ? 1 : min_size(work / share, (size_t)riffle_get_threads());
+}
+
+static void relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static void wait_at(sleep_gate *gate, bool (*is_ready)(size_t), size_t worker)
+{
+    int64_t deadline = 0;
+    do {
+        for (int spin = 0; spin < SPINS_PER_YIELD; spin++) {
+            if (is_ready(worker)) return;
+            relax();
+        }
+        /* With more threads than processors, the one awaited may need this processor. */
+        sched_yield();
+        if (!deadline) deadline = monotonic_ns() + SPIN_NS;
+    } while (monotonic_ns() < deadline);
+
+    pthread_mutex_lock(&gate->mutex);
+    atomic_fetch_add(&gate->sleepers, 1);
+    while (!is_ready(worker))
+        pthread_cond_wait(&gate->opened, &gate->mutex);
+    atomic_fetch_sub(&gate->sleepers, 1);
+    pthread_mutex_unlock(&gate->mutex);
+}
+
+static void open_gate(sleep_gate *gate)
+{
+    if (atomic_load(&gate->sleepers) == 0) return;
+    /* Passing through the mutex ensures that a sleeper which missed the news is already waiting. */
+    pthread_mutex_lock(&gate->mutex);
+    pthread_mutex_unlock(&gate->mutex);
+    pthread_cond_broadcast(&gate->opened);
+}
+
+static bool has_work(size_t worker)
+{
+    return atomic_load(&pool.unclaimed) > 0 && worker < atomic_load(&pool.wanted_workers);
+}
+
+static bool is_finished(size_t worker)
+{
+    (void)worker;
+    return atomic_load(&pool.unfinished) == 0;
+}
+
+static void run_tasks(size_t worker)
+{
+    while (has_work(worker)) {
+        size_t left = atomic_load(&pool.unclaimed);
+        if (left == 0 || !atomic_compare_exchange_weak(&pool.unclaimed, &left, left - 1)) continue;
+        /* The job cannot end, and so its fields cannot change, while this task is unfinished. */
+        pool.task(pool.context, pool.count - left);
+        if (atomic_fetch_sub(&pool.unfinished, 1) == 1) open_gate(&pool.done);
+    }
+}
+
+static void *work_forever(void *number)
+{
+    for (;;) {
+        wait_at(&pool.work, has_work, (size_t)number);
+        run_tasks((size_t)number);
+    }
+    return NULL;
+}
+
+static void start_workers(size_t wanted)
+{
+    /* Workers inherit a full mask, which leaves signals to the program's own threads. */
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    for (pthread_t thread; pool.workers < wanted; pool.workers++) {
+        if (pthread_create(&thread, NULL, work_forever, (void *)pool.workers) != 0) break;
+        pthread_detach(thread);
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+void riffle_parallel(riffle_task *task, void *context, size_t count)
+{
+    size_t threads = riffle_threads_for(count, 1);
+    if (threads == 1 || atomic_exchange(&pool.owned, true)) {
+        for (size_t index = 0; index < count; index++)
+            task(context, index);
+        return;
+    }
+    if (pool.workers < threads - 1) start_workers(threads - 1);
+    pool.task = task;
+    pool.context = context;
+    pool.count = count;
+    atomic_store_explicit(&pool.wanted_workers, threads - 1, memory_order_relaxed);
+    atomic_store_explicit(&pool.unfinished, count, memory_order_relaxed);
+    atomic_store(&pool.unclaimed, count);
+    open_gate(&pool.work);
+    run_tasks(0);
+    wait_at(&pool.done, is_finished, 0);
+    atomic_store_explicit(&pool.owned, false, memory_order_release);
+}

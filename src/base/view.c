@@ -1,0 +1,130 @@
+#include "base/view.h"
+
+#include <stdio.h>
+
+const char *riffle_type_name(riffle_type type)
+{
+    static const char *const names[] = {
+        "invalid", "bool", "u8",  "i8",   "u16", "i16", "u32",    "i32",
+        "u64",     "i64",  "f16", "bf16", "f32", "f64", "time64", "bytes",
+    };
+    return names[(unsigned)type < COUNT_OF(names) ? type : 0];
+}
+
+static size_t magnitude(ptrdiff_t stride) { return stride < 0 ? -(size_t)stride : (size_t)stride; }
+
+/* A rank that records why a view is invalid. */
+enum { RANK_OF_BAD_SLICE = -1 };
+
+riffle_view riffle_view_slice(riffle_view view, size_t begin, size_t end)
+{
+    if (view.rank < 1 || view.length || begin > end || end > view.shape[0]) {
+        view.rank = RANK_OF_BAD_SLICE;
+        return view;
+    }
+    if (begin < end) view.offset += begin * (size_t)view.strides[0];
+    view.shape[0] = end - begin;
+    return view;
+}
+
+static riffle_status check_description(const riffle_view *view)
+{
+    if (view->type < RIFFLE_BOOL || view->type > RIFFLE_BYTES)
+        return riffle_fail(RIFFLE_ERROR_TYPE, "has the unknown type %d", (int)view->type);
+    if (view->type == RIFFLE_BYTES ? view->item_bytes == 0 || view->item_bytes > RIFFLE_MAX_BYTES
+                                   : view->item_bytes != riffle_type_bytes(view->type))
+        return riffle_fail(RIFFLE_ERROR_TYPE, "has items of %zu bytes, which type %s cannot have",
+                           view->item_bytes, riffle_type_name(view->type));
+    if (view->rank == RANK_OF_BAD_SLICE)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "is a slice outside its view");
+    if (view->rank < 0 || view->rank > RIFFLE_MAX_RANK)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "has %d dimensions; the limit is %d", view->rank,
+                           RIFFLE_MAX_RANK);
+    return RIFFLE_OK;
+}
+
+riffle_status riffle_view_measure(const riffle_view *view, riffle_extent *extent)
+{
+    TRY(check_description(view));
+    size_t count = 1, bytes = view->item_bytes, below = 0, above = 0;
+    bool dense = true, too_large = false;
+    for (int axis = view->rank - 1; axis >= 0; axis--) {
+        size_t length = view->shape[axis], reach;
+        ptrdiff_t stride = view->strides[axis];
+        count *= length;
+        if (length <= 1) continue;
+        dense &= (size_t)stride == bytes;
+        too_large |= __builtin_mul_overflow(bytes, length, &bytes) | (bytes > RIFFLE_MAX_BYTES);
+        too_large |= __builtin_mul_overflow(magnitude(stride), length - 1, &reach);
+        too_large |= reach > RIFFLE_MAX_BYTES;
+        below += stride < 0 ? reach : 0;
+        above += stride < 0 ? 0 : reach;
+    }
+    if (too_large)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "is %s, which is past the limit of 2^56 bytes",
+                           riffle_view_format(view).text);
+    *extent = count ? (riffle_extent){count, -(int64_t)below, (int64_t)(above + view->item_bytes), dense}
+                    : (riffle_extent){.dense = true};
+    return RIFFLE_OK;
+}
+
+void riffle_view_make_dense(riffle_view *view)
+{
+    size_t stride = view->item_bytes;
+    for (int axis = view->rank - 1; axis >= 0; axis--) {
+        view->strides[axis] = (ptrdiff_t)stride;
+        stride *= view->shape[axis];
+    }
+}
+
+/* The greatest common divisor of `period` and the strides. */
+static size_t common_period(size_t period, const riffle_view *view)
+{
+    for (int axis = 0; axis < view->rank; axis++) {
+        for (size_t other = view->shape[axis] > 1 ? magnitude(view->strides[axis]) : 0; other;) {
+            size_t rest = period % other;
+            period = other;
+            other = rest;
+        }
+    }
+    return period;
+}
+
+bool riffle_views_overlap(const riffle_view *a, const riffle_extent *a_extent, const riffle_view *b,
+                          const riffle_extent *b_extent, int64_t distance)
+{
+    if (!a_extent->count || !b_extent->count || distance >= a_extent->high - b_extent->low ||
+        distance <= a_extent->low - b_extent->high)
+        return false;
+    int64_t period = (int64_t)common_period(common_period(0, a), b);
+    if (period == 0) return true;
+    size_t phase = (size_t)((distance % period + period) % period);
+    return phase < a->item_bytes || phase + b->item_bytes > (size_t)period;
+}
+
+bool riffle_view_overlaps_itself(const riffle_view *view)
+{
+    /* Each axis must step over everything that the finer axes span. */
+    for (int axis = 0; axis < view->rank; axis++) {
+        if (view->shape[axis] <= 1) continue;
+        size_t step = magnitude(view->strides[axis]), span = view->item_bytes;
+        for (int other = 0; other < view->rank; other++)
+            if (other != axis && view->shape[other] > 1 && magnitude(view->strides[other]) <= step)
+                span += magnitude(view->strides[other]) * (view->shape[other] - 1);
+        if (step < span) return true;
+    }
+    return false;
+}
+
+riffle_view_text riffle_view_format(const riffle_view *view)
+{
+    riffle_view_text result;
+    char *cursor = result.text;
+    cursor += sprintf(cursor, "%s", riffle_type_name(view->type));
+    if (view->type == RIFFLE_BYTES) cursor += sprintf(cursor, "%zu", view->item_bytes);
+    *cursor++ = '[';
+    for (int axis = 0; axis < view->rank; axis++)
+        cursor += sprintf(cursor, axis ? ", %zu" : "%zu", view->shape[axis]);
+    sprintf(cursor, "]");
+    return result;
+}

@@ -1,0 +1,78 @@
+/* What every public operation does around its own rules. The order of calls is:
+ *
+ *   riffle_call_check    each view is well formed and on the device, and outputs overlap nothing
+ *   (the operation checks its types and shapes)
+ *   riffle_call_pack     operands that kernels cannot take as they are get dense copies
+ *   (the operation describes its job from the operands' addresses)
+ *   riffle_call_submit
+ *   riffle_call_unpack   always, once riffle_call_pack has been called
+ */
+#ifndef RIFFLE_OPS_CALL_H
+#define RIFFLE_OPS_CALL_H
+
+#include "backend/fault.h"
+#include "base/view.h"
+#include "graph/stream.h"
+
+#include <riffle/tensor.h>
+
+typedef enum riffle_access { RIFFLE_READ, RIFFLE_WRITE } riffle_access;
+
+typedef struct riffle_operand {
+    const riffle_view *view;
+    const char *name;
+    size_t position; /* within a list of arguments, or RIFFLE_NO_INPUT */
+    riffle_access access;
+    bool takes_length;
+
+    riffle_extent extent;   /* set by riffle_call_check */
+    riffle_address address; /* likewise, and redirected by riffle_call_pack */
+    riffle_tensor *packed;
+} riffle_operand;
+
+typedef struct riffle_call {
+    const char *name;
+    riffle_stream *stream;
+    riffle_operand *operands;
+    size_t operand_count;
+    riffle_device *device; /* set by riffle_call_check */
+} riffle_call;
+
+/* The caller provides the room. */
+static inline riffle_operand *riffle_call_add(riffle_call *call, const riffle_view *view, const char *name,
+                                              size_t position, riffle_access access)
+{
+    riffle_operand *operand = &call->operands[call->operand_count++];
+    *operand = (riffle_operand){.view = view, .name = name, .position = position, .access = access};
+    return operand;
+}
+
+riffle_status riffle_call_check(riffle_call *call);
+riffle_status riffle_call_pack(riffle_call *call);
+riffle_status riffle_call_submit(const riffle_call *call, const riffle_operation *operation);
+riffle_status riffle_call_unpack(riffle_call *call, riffle_status status);
+
+/* Checks one operand, which must be on `device`. */
+riffle_status riffle_operand_check(const char *operation, riffle_operand *operand, const riffle_device *device);
+
+/* Fails with "operation: a is f32[3] but b is f64[4]; " and the rule. */
+__attribute__((cold)) riffle_status riffle_fail_mismatch(riffle_status status, const char *operation,
+                                                         const riffle_operand *a, const riffle_operand *b, const char *rule);
+
+#define NAME_OF(operand) riffle_name_argument((operand)->name, (operand)->position).text
+
+static inline bool riffle_same_type(const riffle_view *a, const riffle_view *b)
+{
+    return a->type == b->type && a->item_bytes == b->item_bytes;
+}
+
+/* Whether the ranks are equal, and all axes but the last `ignored`. */
+static inline bool riffle_same_shape(const riffle_view *a, const riffle_view *b, int ignored)
+{
+    bool same = a->rank == b->rank;
+    for (int axis = 0; same && axis < a->rank - ignored; axis++)
+        same = a->shape[axis] == b->shape[axis];
+    return same;
+}
+
+#endif

@@ -1,0 +1,223 @@
+#include "tuning/lookup.h"
+
+#include "base/embedded.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* "NVIDIA H100 (PCIe)" becomes "nvidia-h100-pcie". */
+static void append_slug(char *slug, size_t capacity, const char *text)
+{
+    size_t length = strlen(slug);
+    for (bool gap = false; *text && length + 2 < capacity; text++) {
+        char letter = (char)(*text >= 'A' && *text <= 'Z' ? *text + 'a' - 'A' : *text);
+        bool kept = strchr("abcdefghijklmnopqrstuvwxyz0123456789_./", letter);
+        if (kept && gap && length > 0) slug[length++] = '-';
+        if (kept) slug[length++] = letter;
+        gap = !kept;
+    }
+    slug[length] = '\0';
+}
+
+static const char *family_of(const char *architecture)
+{
+    if (strncmp(architecture, "gfx", 3) == 0) return "gfx900";
+    if (strncmp(architecture, "sm_", 3) == 0) return "nvidia";
+    return strcmp(architecture, "pocl") == 0 ? "opencl-cpu" : "";
+}
+
+void riffle_target_init(riffle_target *target, const char *model, const char *architecture,
+                        const char *family)
+{
+    *target = (riffle_target){0};
+    size_t capacity = sizeof target->names[0];
+    char *device = target->names[RIFFLE_LEVEL_DEVICE], *exact = target->names[RIFFLE_LEVEL_ARCHITECTURE];
+    append_slug(device, capacity, model);
+    append_slug(exact, capacity, architecture);
+    /* Only a CPU's architecture has a slash, before its instruction set. */
+    const char *isa = strchr(exact, '/');
+    if (isa && *device) {
+        append_slug(device, capacity, "/");
+        append_slug(device, capacity, exact);
+    }
+    snprintf(target->names[RIFFLE_LEVEL_FAMILY], capacity, "%s%.100s", isa ? "cpu" : "",
+             isa ? isa : family ? family : family_of(exact));
+    append_slug(target->names[RIFFLE_LEVEL_GENERIC], capacity, isa || strcmp(exact, "cpu") == 0 ? "cpu" : "gpu");
+}
+
+bool riffle_target_is_cpu(const riffle_target *target)
+{
+    return strcmp(target->names[RIFFLE_LEVEL_GENERIC], "cpu") == 0;
+}
+
+static bool lists(const char *list, const char *name)
+{
+    for (size_t length; *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if (length > 0 && strncmp(list, name, length) == 0 && !name[length]) return true;
+    }
+    return false;
+}
+
+static riffle_status covers(const riffle_row *row, const riffle_query *query, bool *covered)
+{
+    const riffle_signature *signature = query->signature;
+    *covered = true;
+    for (size_t i = 0; i < row->dimensions.count; i++) {
+        const riffle_field *range = &row->dimensions.items[i];
+        size_t d = 0;
+        while (d < signature->dimension_count && strcmp(signature->dimensions[d], range->name) != 0)
+            d++;
+        if (d == signature->dimension_count)
+            return riffle_fail(RIFFLE_ERROR_SETTING, "%s has no dimension %s", signature->operation, range->name);
+        *covered &= range->low <= query->dimensions[d] && query->dimensions[d] <= range->high;
+    }
+    return RIFFLE_OK;
+}
+
+static riffle_status fail_unknown_parameter(const riffle_fields *parameters, const char *name)
+{
+    riffle_set_error("there is no parameter %s on this device; it has", name);
+    for (size_t p = 0; p < parameters->count; p++)
+        riffle_set_error("%s%s %s", riffle_last_error(), p ? "," : "", parameters->items[p].name);
+    return RIFFLE_ERROR_SETTING;
+}
+
+/* Sets the values whose bits in *settled are clear, and sets those bits. */
+static riffle_status apply(const riffle_fields *parameters, const riffle_fields *given,
+                           size_t *values, unsigned *settled)
+{
+    for (size_t i = 0; i < given->count; i++) {
+        const riffle_field *field = &given->items[i];
+        size_t p = 0;
+        while (p < parameters->count && strcmp(parameters->items[p].name, field->name) != 0)
+            p++;
+        if (p == parameters->count) return fail_unknown_parameter(parameters, field->name);
+        const riffle_field *range = &parameters->items[p];
+        if (field->low < range->low || field->low > range->high)
+            return riffle_fail(RIFFLE_ERROR_SETTING, "%s is %zu; it must be from %zu to %zu",
+                               field->name, field->low, range->low, range->high);
+        if (!(*settled & 1U << p)) values[p] = field->low;
+        *settled |= 1U << p;
+    }
+    return RIFFLE_OK;
+}
+
+static riffle_status consider(const riffle_row *row, riffle_level level, const riffle_query *query,
+                              riffle_choice *choice, unsigned *settled)
+{
+    if (strcmp(row->operation, query->signature->operation) != 0 ||
+        !lists(row->architectures, query->target->names[level]))
+        return RIFFLE_OK;
+    bool covered;
+    TRY(covers(row, query, &covered));
+    if (!covered) return RIFFLE_OK;
+    if (!choice->row) *choice = (riffle_choice){.row = row, .level = level};
+    return apply(query->parameters, &row->parameters, choice->values, settled);
+}
+
+riffle_status riffle_lookup_in(const riffle_table *tables, size_t table_count,
+                               const riffle_query *query, riffle_choice *choice)
+{
+    *choice = (riffle_choice){0};
+    unsigned settled = 0, all = (1U << query->parameters->count) - 1;
+    for (size_t t = 0; t < table_count; t++) {
+        for (riffle_level level = 0; level < RIFFLE_LEVEL_COUNT; level++) {
+            for (size_t r = 0; r < tables[t].row_count && settled != all; r++) {
+                const riffle_row *row = &tables[t].rows[r];
+                if (consider(row, level, query, choice, &settled) != RIFFLE_OK)
+                    return riffle_fail(RIFFLE_ERROR_SETTING, "%s:%zu: %s", row->file, row->line, riffle_last_error());
+            }
+        }
+    }
+    if (settled == all) return RIFFLE_OK;
+    return riffle_fail(RIFFLE_ERROR_SETTING, "no tuning row gives all parameters of %s", query->signature->operation);
+}
+
+/* The built-in files hold different architectures, so they act as one table. */
+typedef struct tables_in_force {
+    riffle_table user, built_in;
+    size_t file_count;
+    riffle_table files[];
+} tables_in_force;
+
+static void free_tables(tables_in_force *tables)
+{
+    riffle_table_free(&tables->user);
+    riffle_table_free(&tables->built_in);
+    for (size_t f = 0; f < tables->file_count; f++)
+        riffle_table_free(&tables->files[f]);
+    free(tables);
+}
+
+static riffle_status fill_tables(tables_in_force *tables)
+{
+    const char *path = getenv("RIFFLE_TUNING");
+    if (path && *path) TRY(riffle_table_read(path, &tables->user));
+    riffle_table *all = &tables->built_in;
+    for (size_t f = 0; f < tables->file_count; f++) {
+        const riffle_embedded_file *file = &riffle_embedded_tables[f];
+        riffle_table *part = &tables->files[f];
+        TRY(riffle_table_parse(file->name, file->text, strlen(file->text), part));
+        for (size_t r = 0; r < part->row_count; r++)
+            TRY(riffle_table_add(all, &part->rows[r]));
+    }
+    return RIFFLE_OK;
+}
+
+/* Racing threads each load a copy and one wins: no lock can be held across a fork, and a
+ * failure is tried again. */
+static riffle_status get_tables(const tables_in_force **result)
+{
+    static _Atomic(tables_in_force *) loaded;
+    if ((*result = atomic_load(&loaded))) return RIFFLE_OK;
+    size_t count = 0;
+    while (riffle_embedded_tables[count].name)
+        count++;
+    size_t bytes = sizeof(tables_in_force) + count * sizeof(riffle_table);
+    tables_in_force *tables = calloc(1, bytes), *winner = NULL;
+    if (!tables) return riffle_fail_memory(bytes);
+    tables->file_count = count;
+    riffle_status status = fill_tables(tables);
+    if (status != RIFFLE_OK || !atomic_compare_exchange_strong(&loaded, &winner, tables))
+        free_tables(tables);
+    *result = atomic_load(&loaded);
+    return status;
+}
+
+riffle_status riffle_lookup(const riffle_query *query, riffle_choice *choice)
+{
+    static _Thread_local struct {
+        riffle_query query;
+        riffle_choice choice;
+    } recent[32];
+    size_t hash = (uintptr_t)query->parameters;
+    for (size_t d = 0; d < RIFFLE_MAX_DIMENSIONS; d++)
+        hash = hash * 257 + query->dimensions[d];
+    size_t slot = hash * 0x9E3779B97F4A7C15 >> 59;
+    if (memcmp(&recent[slot].query, query, sizeof *query) == 0) {
+        *choice = recent[slot].choice;
+        return RIFFLE_OK;
+    }
+    const tables_in_force *tables;
+    TRY(get_tables(&tables));
+    TRY(riffle_lookup_in((riffle_table[]){tables->user, tables->built_in}, 2, query, choice));
+    recent[slot].query = *query;
+    recent[slot].choice = *choice;
+    return RIFFLE_OK;
+}
+
+riffle_status riffle_override(const riffle_fields *parameters, const char *overrides, size_t *values)
+{
+    char text[256];
+    riffle_fields given;
+    unsigned settled = 0;
+    if (snprintf(text, sizeof text, "%s", overrides) >= (int)sizeof text)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "parameters: longer than %zu bytes", sizeof text - 1);
+    if (riffle_parse_parameters(text, &given) != RIFFLE_OK ||
+        apply(parameters, &given, values, &settled) != RIFFLE_OK)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "parameters: %s", riffle_last_error());
+    return RIFFLE_OK;
+}
