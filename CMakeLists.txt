@@ -25,6 +25,8 @@ function(riffle_configure target)
     -Wall -Wextra -Wshadow -Wvla -Wno-missing-field-initializers
     $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes -Wstrict-prototypes>
     $<$<BOOL:${RIFFLE_WERROR}>:-Werror>
+    # GCC clears small structs with `rep stos`, which takes a third of a short call.
+    $<$<AND:$<C_COMPILER_ID:GNU>,$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>>:-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign>
     # A parent project without a build type must not get slow kernels.
     $<$<CONFIG:>:-O3>)
 endfunction()

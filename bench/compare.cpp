@@ -26,7 +26,8 @@ double seconds_per_run(const Job &job, size_t inputs, size_t runs)
     auto start = std::chrono::steady_clock::now();
     for (size_t run = 0; run < runs; run++)
         job(run % inputs);
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / double(runs);
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() /
+           double(runs);
 }
 
 // Every sample covers whole rounds of the inputs, and follows a run that warms the caches.
@@ -68,7 +69,9 @@ void require(riffle_status status)
 bool wanted(const std::string &job, const std::string &type, size_t elements)
 {
     std::string row = " " + job + " " + type + " " + size_name(elements) + " ";
-    return std::all_of(words.begin(), words.end(), [&](const std::string &word) { return row.find(word) != std::string::npos; });
+    return std::all_of(words.begin(), words.end(), [&](const std::string &word) {
+        return row.find(word) != std::string::npos;
+    });
 }
 
 void compare(const Comparison &c)
@@ -76,18 +79,20 @@ void compare(const Comparison &c)
     c.rival(0);
     c.riffle(0);
     if (!c.agree()) {
-        std::fprintf(stderr, "%s %s %zu: Riffle and %s disagree\n", c.job.c_str(), c.type.c_str(), c.elements, c.peer.c_str());
+        std::fprintf(stderr, "%s %s %zu: Riffle and %s disagree\n", c.job.c_str(), c.type.c_str(),
+                     c.elements, c.peer.c_str());
         std::exit(2);
     }
     std::vector<Job> jobs = {c.riffle, c.rival};
     if (c.copy) jobs.push_back(c.copy);
     std::vector<double> seconds = median_seconds(jobs, c.inputs);
-    double ratio = seconds[1] / seconds[0], scale = 1e9 / double(c.elements);
+    double ratio = seconds[1] / seconds[0], scale = 1e9 / double(c.elements) / c.repeats;
     bool at_copy_speed = c.copy && seconds[2] / seconds[0] >= 0.8;
     const char *verdict = ratio >= c.floor ? "" : at_copy_speed ? "at copy speed" : "MISSED";
     missed += ratio < c.floor && !at_copy_speed;
-    std::printf("%-30s %-4s %6s %8.3f  %-24s %8.3f %7.2fx", c.job.c_str(), c.type.c_str(), size_name(c.elements).c_str(),
-                seconds[0] * scale, c.peer.c_str(), seconds[1] * scale, ratio);
+    std::printf("%-30s %-4s %6s %8.3f  %-24s %8.3f %7.2fx", c.job.c_str(), c.type.c_str(),
+                size_name(c.elements).c_str(), seconds[0] * scale, c.peer.c_str(),
+                seconds[1] * scale, ratio);
     if (c.floor > 0) std::printf(" %5.2fx %s", c.floor, verdict);
     std::printf("\n");
     std::fflush(stdout);
@@ -98,8 +103,10 @@ int main(int count, char **arguments)
     words.assign(arguments + 1, arguments + count);
     riffle_device *cpu;
     require(riffle_device_find("cpu", &cpu));
-    std::printf("%s, %s; ns per element; one thread unless stated\n", riffle_device_describe(cpu)->model, riffle_device_describe(cpu)->architecture);
-    std::printf("%-30s %-4s %6s %8s  %-24s %8s %8s %6s\n", "job", "type", "size", "riffle", "peer", "time", "ratio", "floor");
+    std::printf("%s, %s; ns per element; one thread unless stated\n",
+                riffle_device_describe(cpu)->model, riffle_device_describe(cpu)->architecture);
+    std::printf("%-30s %-4s %6s %8s  %-24s %8s %8s %6s\n", "job", "type", "size", "riffle", "peer",
+                "time", "ratio", "floor");
     for (auto run : groups()) {
         require(riffle_set_threads(1));
         run();

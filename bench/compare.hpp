@@ -23,6 +23,7 @@ struct Comparison {
     Job riffle, rival;
     std::function<bool()> agree; // whether the latest results are equal
     Job copy = nullptr;          // for a job that only streams: 80% of this speed meets any floor
+    int repeats = 1;             // of the operation within one run
 };
 
 // Whether the command line asks for this row. Ask before making its inputs.
@@ -38,7 +39,10 @@ struct Group {
 constexpr size_t standard_sizes[] = {1000, 100000, 10000000};
 
 // Enough inputs that a branch predictor cannot learn them.
-inline size_t inputs_for(size_t elements) { return std::max<size_t>(1, (elements < 1000000 ? 400000 : 0) / (elements + 2000)); }
+inline size_t inputs_for(size_t elements)
+{
+    return std::max<size_t>(1, (elements < 1000000 ? 400000 : 0) / (elements + 2000));
+}
 
 // Huge pages for both sides, as NumPy arranges for large arrays.
 template <class T> struct HugeAllocator {
@@ -48,7 +52,9 @@ template <class T> struct HugeAllocator {
     T *allocate(size_t count)
     {
         char *memory = static_cast<char *>(std::malloc(count * sizeof(T)));
-        if (count * sizeof(T) >= (4U << 20)) madvise(memory - reinterpret_cast<uintptr_t>(memory) % 4096, count * sizeof(T), MADV_HUGEPAGE);
+        if (count * sizeof(T) >= (4U << 20))
+            madvise(memory - reinterpret_cast<uintptr_t>(memory) % 4096, count * sizeof(T),
+                    MADV_HUGEPAGE);
         return reinterpret_cast<T *>(memory);
     }
     void deallocate(T *memory, size_t) { std::free(memory); }
@@ -58,8 +64,14 @@ template <class T> struct HugeAllocator {
 
 template <class T> using Array = std::vector<T, HugeAllocator<T>>;
 
-template <class T> riffle_view view(const Array<T> &array) { return RIFFLE_VIEW(array.data(), array.size()); }
-template <class T> std::string name_of() { return riffle_type_name(riffle_type_of(static_cast<T *>(nullptr))); }
+template <class T> riffle_view view(const Array<T> &array)
+{
+    return RIFFLE_VIEW(array.data(), array.size());
+}
+template <class T> std::string name_of()
+{
+    return riffle_type_name(riffle_type_of(static_cast<T *>(nullptr)));
+}
 
 inline std::mt19937_64 &generator()
 {
@@ -72,7 +84,8 @@ template <class T> Array<T> random_array(size_t count)
 {
     Array<T> array(count);
     for (T &element : array)
-        element = std::is_integral_v<T> ? T(generator()()) : T(double(int64_t(generator()())) / 1e15);
+        element =
+            std::is_integral_v<T> ? T(generator()()) : T(double(int64_t(generator()())) / 1e15);
     return array;
 }
 

@@ -16,7 +16,10 @@ struct DeviceStream {
     DeviceStream(const DeviceStream &) = delete;
     ~DeviceStream() { riffle_stream_destroy(stream); }
 
-    void finish(riffle_status queued) const { require(queued), require(riffle_stream_synchronize(stream)); }
+    void finish(riffle_status queued) const
+    {
+        require(queued), require(riffle_stream_synchronize(stream));
+    }
 };
 
 template <class T> struct DeviceArray {

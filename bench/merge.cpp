@@ -13,14 +13,18 @@ template <class T> struct Sides {
 
 template <class T> Sides<T> make_sides(const std::string &shape, size_t count)
 {
-    size_t a_count = shape == "one side tiny" || shape == "tiny side first" ? 5 : shape == "skewed" ? count / 20 : count / 2;
+    size_t a_count = shape == "one side tiny" || shape == "tiny side first" ? 5
+                     : shape == "skewed"                                    ? count / 20
+                                                                            : count / 2;
     Array<T> keys = random_array<T>(count);
     if (shape == "all equal" || shape == "few distinct") {
         Array<T> few = random_array<T>(shape == "all equal" ? 1 : 16);
         for (T &key : keys)
             key = few[generator()() % few.size()];
     }
-    if (shape == "disjoint" || shape == "reversed" || shape == "tiny side first" || shape == "alternating") keys = sorted(keys);
+    if (shape == "disjoint" || shape == "reversed" || shape == "tiny side first" ||
+        shape == "alternating")
+        keys = sorted(keys);
     if (shape == "reversed") std::reverse(keys.begin(), keys.end());
     if (shape == "alternating") {
         Array<T> all = keys;
@@ -37,7 +41,8 @@ template <class T> struct Problem {
     Array<T> out, out_values, expected, expected_values;
     riffle_merge_options options = {};
 
-    Problem(const std::string &shape, size_t count) : out(count), out_values(count), expected(count), expected_values(count)
+    Problem(const std::string &shape, size_t count)
+        : out(count), out_values(count), expected(count), expected_values(count)
     {
         for (size_t i = 0; i < inputs_for(count); i++)
             keys.push_back(make_sides<T>(shape, count));
@@ -46,11 +51,15 @@ template <class T> struct Problem {
         options.assume_sorted = shape == "tiny side first";
     }
 
-    void merge(size_t i) { require(riffle_merge(nullptr, view(keys[i].a), view(keys[i].b), view(out), &options)); }
+    void merge(size_t i)
+    {
+        require(riffle_merge(nullptr, view(keys[i].a), view(keys[i].b), view(out), &options));
+    }
 
     void merge_pairs(size_t i)
     {
-        require(riffle_merge_pairs(nullptr, view(keys[i].a), view(keys[i].b), view(values.a), view(values.b), view(out), view(out_values), &options));
+        require(riffle_merge_pairs(nullptr, view(keys[i].a), view(keys[i].b), view(values.a),
+                                   view(values.b), view(out), view(out_values), &options));
     }
 
     static void copy(const Sides<T> &from, Array<T> &to)
@@ -61,8 +70,12 @@ template <class T> struct Problem {
 
     void compare_keys(const std::string &job, double floor)
     {
-        compare({job, name_of<T>(), "std::merge", out.size(), keys.size(), floor, [&](size_t i) { merge(i); },
-                 [&](size_t i) { std::merge(keys[i].a.begin(), keys[i].a.end(), keys[i].b.begin(), keys[i].b.end(), expected.begin()); },
+        compare({job, name_of<T>(), "std::merge", out.size(), keys.size(), floor,
+                 [&](size_t i) { merge(i); },
+                 [&](size_t i) {
+                     std::merge(keys[i].a.begin(), keys[i].a.end(), keys[i].b.begin(),
+                                keys[i].b.end(), expected.begin());
+                 },
                  [&] { return out == expected; }, [&](size_t i) { copy(keys[i], expected); }});
     }
 
@@ -70,10 +83,12 @@ template <class T> struct Problem {
     {
         auto thrust_merge = [&](size_t i) {
             const T *a = keys[i].a.data(), *b = keys[i].b.data();
-            thrust::merge_by_key(thrust::host, a, a + values.a.size(), b, b + values.b.size(), values.a.data(), values.b.data(),
-                                 expected.data(), expected_values.data());
+            thrust::merge_by_key(thrust::host, a, a + values.a.size(), b, b + values.b.size(),
+                                 values.a.data(), values.b.data(), expected.data(),
+                                 expected_values.data());
         };
-        compare({job, name_of<T>(), "thrust::merge_by_key", out.size(), keys.size(), floor, [&](size_t i) { merge_pairs(i); }, thrust_merge,
+        compare({job, name_of<T>(), "thrust::merge_by_key", out.size(), keys.size(), floor,
+                 [&](size_t i) { merge_pairs(i); }, thrust_merge,
                  [&] { return out == expected && out_values == expected_values; },
                  [&](size_t i) { copy(keys[i], expected), copy(values, expected_values); }});
     }
@@ -85,10 +100,13 @@ template <class T> void random_keys(size_t count)
         Problem<T> p("random", count);
         p.compare_keys("merge", floor_here(sizeof(T) == 8 ? 6 : 10));
         if (count == standard_sizes[2])
-            compare({"merge", name_of<T>(), "memcpy", count, 1, riffle_uses("avx512") ? 0.7 : 0, [&](size_t i) { p.merge(i); },
-                     [&](size_t i) { p.copy(p.keys[i], p.expected); }, [&] { return p.out == sorted(p.expected); }});
+            compare({"merge", name_of<T>(), "memcpy", count, 1, riffle_uses("avx512") ? 0.7 : 0,
+                     [&](size_t i) { p.merge(i); },
+                     [&](size_t i) { p.copy(p.keys[i], p.expected); },
+                     [&] { return p.out == sorted(p.expected); }});
     }
-    if (wanted("merge with values", name_of<T>(), count)) Problem<T>("random", count).compare_pairs("merge with values", floor_here(3));
+    if (wanted("merge with values", name_of<T>(), count))
+        Problem<T>("random", count).compare_pairs("merge with values", floor_here(3));
 }
 
 template <class T> void many_runs(size_t run_count, size_t count)
@@ -106,16 +124,23 @@ template <class T> void many_runs(size_t run_count, size_t count)
         }
     }
     Array<T> out(count), expected(count);
-    compare({job, name_of<T>(), "concatenate, vqsort", count, runs.size(), count < 100000 || run_count != 16 ? 0 : floor_here(2),
-             [&](size_t i) { require(riffle_merge_many(nullptr, runs[i].data(), run_count, view(out), nullptr)); },
-             [&](size_t i) { expected = inputs[i], vqsort(expected.data(), count); }, [&] { return out == expected; }});
+    compare({job, name_of<T>(), "concatenate, vqsort", count, runs.size(),
+             count < 100000 || run_count != 16 ? 0 : floor_here(2),
+             [&](size_t i) {
+                 require(riffle_merge_many(nullptr, runs[i].data(), run_count, view(out), nullptr));
+             },
+             [&](size_t i) { expected = inputs[i], vqsort(expected.data(), count); },
+             [&] { return out == expected; }});
 }
 
 template <class T> void shapes(size_t count)
 {
-    for (std::string shape : {"disjoint", "reversed", "alternating", "all equal", "few distinct", "skewed", "one side tiny", "tiny side first"}) {
-        if (wanted("merge, " + shape, name_of<T>(), count)) Problem<T>(shape, count).compare_keys("merge, " + shape, 1);
-        if (wanted("merge pairs, " + shape, name_of<T>(), count)) Problem<T>(shape, count).compare_pairs("merge pairs, " + shape, 1);
+    for (std::string shape : {"disjoint", "reversed", "alternating", "all equal", "few distinct",
+                              "skewed", "one side tiny", "tiny side first"}) {
+        if (wanted("merge, " + shape, name_of<T>(), count))
+            Problem<T>(shape, count).compare_keys("merge, " + shape, 1);
+        if (wanted("merge pairs, " + shape, name_of<T>(), count))
+            Problem<T>(shape, count).compare_pairs("merge pairs, " + shape, 1);
     }
 }
 
@@ -123,9 +148,12 @@ template <class T> void two_threads(size_t count)
 {
     if (!wanted("merge with values, 2 threads", name_of<T>(), count)) return;
     Problem<T> p("random", count);
-    auto with_threads = [&](int threads) { return [&p, threads](size_t i) { require(riffle_set_threads(threads)), p.merge_pairs(i); }; };
-    compare({"merge with values, 2 threads", name_of<T>(), "1 thread", count, p.keys.size(), count == 100000 ? 1.7 : 0.95,
-             with_threads(2), with_threads(1), [&] { return std::is_sorted(p.out.begin(), p.out.end()); }});
+    auto with_threads = [&](int threads) {
+        return [&p, threads](size_t i) { require(riffle_set_threads(threads)), p.merge_pairs(i); };
+    };
+    compare({"merge with values, 2 threads", name_of<T>(), "1 thread", count, p.keys.size(),
+             count == 100000 ? 1.7 : 0.95, with_threads(2), with_threads(1),
+             [&] { return std::is_sorted(p.out.begin(), p.out.end()); }});
     require(riffle_set_threads(1));
 }
 

@@ -25,15 +25,22 @@ template <class T> void merge_on_device(size_t count)
     compute::command_queue &queue = compute::system::default_queue();
     Array<T> a = sorted(random_array<T>(count / 2)), b = sorted(random_array<T>(count / 2));
     DeviceArray<T> our_a(device, a), our_b(device, b), ours(device, Array<T>(count));
-    compute::vector<T> their_a(a.data(), a.data() + a.size()), their_b(b.data(), b.data() + b.size()), theirs(count);
+    compute::vector<T> their_a(a.data(), a.data() + a.size()),
+        their_b(b.data(), b.data() + b.size()), theirs(count);
     compare({"merge on OpenCL", name_of<T>(), "Boost.Compute", count, 1, 2,
-             [&](size_t) { device.finish(riffle_merge(device.stream, our_a.view, our_b.view, ours.view, nullptr)); },
              [&](size_t) {
-                 compute::merge(their_a.begin(), their_a.end(), their_b.begin(), their_b.end(), theirs.begin(), queue);
+                 device.finish(
+                     riffle_merge(device.stream, our_a.view, our_b.view, ours.view, nullptr));
+             },
+             [&](size_t) {
+                 compute::merge(their_a.begin(), their_a.end(), their_b.begin(), their_b.end(),
+                                theirs.begin(), queue);
                  queue.finish();
              },
              [&] { return ours.fetched() == fetched(theirs); }});
 }
 
-const Group on_opencl([] { for_each_type([](auto type) { merge_on_device<decltype(type)>(standard_sizes[2]); }); });
+const Group on_opencl([] {
+    for_each_type([](auto type) { merge_on_device<decltype(type)>(standard_sizes[2]); });
+});
 } // namespace

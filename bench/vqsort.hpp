@@ -7,7 +7,10 @@
 #include <hwy/contrib/sort/vqsort.h>
 #include <hwy/targets.h>
 
-inline bool riffle_uses(const std::string &isa) { return riffle_device_describe(riffle_device_at(0))->driver == isa; }
+inline bool riffle_uses(const std::string &isa)
+{
+    return riffle_device_describe(riffle_device_at(0))->driver == isa;
+}
 
 template <class T> void vqsort(T *keys, size_t count)
 {
@@ -23,6 +26,9 @@ template <class T> Array<T> sorted(Array<T> keys)
 }
 
 // The floors are set for AVX-512. Narrower vectors must still beat the peer.
-inline double floor_here(double floor) { return riffle_uses("avx512") ? floor : std::min(floor, 1.0); }
+inline double floor_here(double floor)
+{
+    return riffle_uses("avx512") ? floor : std::min(floor, 1.0);
+}
 
 #endif

@@ -1,4 +1,49 @@
+set(RIFFLE_TEST_EFFORT 100 CACHE STRING "Percent of the usual number of random cases")
+set(RIFFLE_TEST_DEVICES "opencl;oclgrind;cuda" CACHE STRING "What to test besides the CPU")
+option(RIFFLE_UNIT_TESTS "Also build the unit tests, which need cmocka" ON)
+
 file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.c)
 add_executable(conformance ${conformance_sources})
 riffle_configure(conformance)
 target_link_libraries(conformance PRIVATE riffle_static m)
+
+function(riffle_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${test_COMMAND})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT
+    "RIFFLE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache/${name};ASAN_OPTIONS=allocator_may_return_null=1;TSAN_OPTIONS=allocator_may_return_null=1:die_after_fork=0;LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/driver_leaks.txt;${test_ENVIRONMENT}")
+endfunction()
+
+foreach(isa IN LISTS instruction_sets)
+  riffle_test(conformance_${isa} COMMAND conformance cpu ${RIFFLE_TEST_EFFORT} ENVIRONMENT RIFFLE_ISA=${isa})
+endforeach()
+
+if(opencl IN_LIST RIFFLE_TEST_DEVICES)
+  riffle_test(conformance_opencl COMMAND conformance opencl ${RIFFLE_TEST_EFFORT})
+endif()
+
+if(oclgrind IN_LIST RIFFLE_TEST_DEVICES)
+  riffle_test(conformance_oclgrind COMMAND oclgrind --data-races --uniform-writes $<TARGET_FILE:conformance> opencl 1)
+  # Oclgrind reports on standard error and leaves the exit status alone.
+  set_tests_properties(conformance_oclgrind PROPERTIES
+    FAIL_REGULAR_EXPRESSION "data race|Invalid (read|write)|divergence|Unaligned|FATAL")
+endif()
+
+if(cuda IN_LIST RIFFLE_TEST_DEVICES)
+  add_subdirectory(cuda)
+endif()
+
+if(NOT RIFFLE_UNIT_TESTS)
+  return()
+endif()
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+foreach(source IN LISTS unit_sources)
+  cmake_path(GET source STEM name)
+  add_executable(unit_${name} ${source})
+  riffle_configure(unit_${name})
+  target_link_libraries(unit_${name} PRIVATE riffle_static ${CMOCKA_LIBRARY})
+  riffle_test(unit_${name} COMMAND unit_${name})
+endforeach()
+target_link_options(unit_out_of_memory PRIVATE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)

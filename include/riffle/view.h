@@ -61,9 +61,19 @@ static inline size_t riffle_type_bytes(riffle_type type)
 /* `count` adjacent opaque items in host memory. */
 static inline riffle_view riffle_view_bytes(size_t item_bytes, const void *data, size_t count)
 {
-    riffle_view view = {RIFFLE_BYTES, 1,       item_bytes,
-                        (void *)data, NULL,    0,
-                        NULL,         {count}, {(ptrdiff_t)item_bytes}};
+    /* Field by field, because compilers clear a struct this large with a slow instruction. */
+    riffle_view view;
+    view.type = RIFFLE_BYTES;
+    view.rank = 1;
+    view.item_bytes = item_bytes;
+    view.data = (void *)data;
+    view.storage = NULL;
+    view.offset = 0;
+    view.length = NULL;
+    for (int axis = 0; axis < RIFFLE_MAX_RANK; axis++) {
+        view.shape[axis] = axis ? 0 : count;
+        view.strides[axis] = axis ? 0 : (ptrdiff_t)item_bytes;
+    }
     return view;
 }
 
@@ -82,20 +92,20 @@ RIFFLE_API riffle_view riffle_view_slice(riffle_view view, size_t begin, size_t 
 /* riffle_view_1d with the type that the pointer has. */
 #define RIFFLE_VIEW(pointer, count) riffle_view_1d(RIFFLE_TYPE_OF(pointer), (pointer), (count))
 
-#define RIFFLE_EACH_C_TYPE(ENTRY) \
-    ENTRY(bool, RIFFLE_BOOL) \
-    ENTRY(char, CHAR_MIN < 0 ? RIFFLE_I8 : RIFFLE_U8) \
-    ENTRY(signed char, RIFFLE_I8) \
-    ENTRY(unsigned char, RIFFLE_U8) \
-    ENTRY(short, RIFFLE_I16) \
-    ENTRY(unsigned short, RIFFLE_U16) \
-    ENTRY(int, RIFFLE_I32) \
-    ENTRY(unsigned, RIFFLE_U32) \
-    ENTRY(long, sizeof(long) == 8 ? RIFFLE_I64 : RIFFLE_I32) \
+#define RIFFLE_EACH_C_TYPE(ENTRY)                                     \
+    ENTRY(bool, RIFFLE_BOOL)                                          \
+    ENTRY(char, CHAR_MIN < 0 ? RIFFLE_I8 : RIFFLE_U8)                 \
+    ENTRY(signed char, RIFFLE_I8)                                     \
+    ENTRY(unsigned char, RIFFLE_U8)                                   \
+    ENTRY(short, RIFFLE_I16)                                          \
+    ENTRY(unsigned short, RIFFLE_U16)                                 \
+    ENTRY(int, RIFFLE_I32)                                            \
+    ENTRY(unsigned, RIFFLE_U32)                                       \
+    ENTRY(long, sizeof(long) == 8 ? RIFFLE_I64 : RIFFLE_I32)          \
     ENTRY(unsigned long, sizeof(long) == 8 ? RIFFLE_U64 : RIFFLE_U32) \
-    ENTRY(long long, RIFFLE_I64) \
-    ENTRY(unsigned long long, RIFFLE_U64) \
-    ENTRY(float, RIFFLE_F32) \
+    ENTRY(long long, RIFFLE_I64)                                      \
+    ENTRY(unsigned long long, RIFFLE_U64)                             \
+    ENTRY(float, RIFFLE_F32)                                          \
     ENTRY(double, RIFFLE_F64)
 
 #ifdef __cplusplus

@@ -33,7 +33,8 @@ typedef struct riffle_backend {
     /* No queued work uses the memory any more. */
     void (*release)(riffle_device *device, void *memory);
     /* These two return when the copy is done, and are not ordered with any queue. */
-    riffle_status (*write)(riffle_device *device, riffle_address to, const void *from, size_t bytes);
+    riffle_status (*write)(riffle_device *device, riffle_address to, const void *from,
+                           size_t bytes);
     riffle_status (*read)(riffle_device *device, void *to, riffle_address from, size_t bytes);
 
     /* The queue arrives zeroed but for its device. One thread uses it at a time. */

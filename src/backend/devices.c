@@ -16,11 +16,13 @@ static const struct {
 riffle_status riffle_device_find(const char *name, riffle_device **device)
 {
     if (!name || !device)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "device_find: %s is null", name ? "device" : "name");
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "device_find: %s is null",
+                           name ? "device" : "name");
     *device = NULL;
     size_t length = strcspn(name, ":"), number = 0;
     for (size_t k = 0; k < COUNT_OF(kinds); k++) {
-        if (length != strlen(kinds[k].name) || strncasecmp(name, kinds[k].name, length) != 0) continue;
+        if (length != strlen(kinds[k].name) || strncasecmp(name, kinds[k].name, length) != 0)
+            continue;
         if (name[length] && !riffle_parse_size(name + length + 1, &number)) break;
         riffle_device_list list;
         riffle_status status = kinds[k].list(&list);
@@ -32,8 +34,9 @@ riffle_status riffle_device_find(const char *name, riffle_device **device)
         *device = list.devices[number];
         return RIFFLE_OK;
     }
-    return riffle_fail(RIFFLE_ERROR_ARGUMENT,
-                       "'%s' is no device name; use cpu, opencl, cuda, or a numbered one such as opencl:1", name);
+    return riffle_fail(
+        RIFFLE_ERROR_ARGUMENT,
+        "'%s' is no device name; use cpu, opencl, cuda, or a numbered one such as opencl:1", name);
 }
 
 riffle_device *riffle_device_at(size_t index)

@@ -4,8 +4,8 @@
 #include "backend/merge_tree.h"
 
 typedef struct subtree {
-    size_t first, end;       /* runs */
-    size_t start, capacity;  /* elements of a row */
+    size_t first, end;      /* runs */
+    size_t start, capacity; /* elements of a row */
     size_t depth;
 } subtree;
 
@@ -21,14 +21,16 @@ static subtree left_half(const riffle_merge_tree *tree, const subtree *whole)
     return left;
 }
 
-static riffle_status merge_subtree(const riffle_merge_tree *tree, const subtree *whole, riffle_run *result)
+static riffle_status merge_subtree(const riffle_merge_tree *tree, const subtree *whole,
+                                   riffle_run *result)
 {
     if (whole->end - whole->first == 1) {
         *result = tree->runs[whole->first];
         return RIFFLE_OK;
     }
     subtree left = left_half(tree, whole);
-    subtree right = {left.end, whole->end, left.start + left.capacity, whole->capacity - left.capacity, left.depth};
+    subtree right = {left.end, whole->end, left.start + left.capacity,
+                     whole->capacity - left.capacity, left.depth};
     riffle_run a, b;
     TRY(merge_subtree(tree, &left, &a));
     TRY(merge_subtree(tree, &right, &b));
@@ -38,7 +40,8 @@ static riffle_status merge_subtree(const riffle_merge_tree *tree, const subtree 
     *result = (riffle_run){
         .keys = riffle_advance(level->keys, skipped * tree->key_bytes),
         .values = riffle_advance(level->values, skipped * tree->value_bytes),
-        .length = whole->depth ? riffle_advance(tree->spare.length, left.end * sizeof(int64_t)) : tree->out.length,
+        .length = whole->depth ? riffle_advance(tree->spare.length, left.end * sizeof(int64_t))
+                               : tree->out.length,
         .capacity = whole->capacity,
         .input = RIFFLE_NO_INPUT,
     };
@@ -49,8 +52,10 @@ riffle_status riffle_run_merge_tree(const riffle_merge_tree *tree)
 {
     if (tree->run_count < 2) {
         riffle_run none = {.input = RIFFLE_NO_INPUT};
-        return tree->merge_pair(tree->context, tree->run_count ? tree->runs : &none, &none, &tree->out);
+        return tree->merge_pair(tree->context, tree->run_count ? tree->runs : &none, &none,
+                                &tree->out);
     }
     riffle_run result;
-    return merge_subtree(tree, &(subtree){.end = tree->run_count, .capacity = tree->out.capacity}, &result);
+    return merge_subtree(tree, &(subtree){.end = tree->run_count, .capacity = tree->out.capacity},
+                         &result);
 }

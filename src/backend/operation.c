@@ -1,6 +1,8 @@
 #include "backend/operation.h"
 
 const riffle_signature riffle_signatures[RIFFLE_OP_COUNT] = {
-    [RIFFLE_OP_COPY] = {"copy", 0, {0}},
-    [RIFFLE_OP_MERGE] = {"merge", 3, {"key_bytes", "value_bytes", "size_class"}},
+    [RIFFLE_OP_COPY] = {"copy", 0},
+    [RIFFLE_OP_MERGE] = {"merge",
+                         3,
+                         {{"key_bytes", 1, 4}, {"value_bytes", 0, 0}, {"size_class", 0, 20}}},
 };

@@ -4,7 +4,8 @@ riffle_status riffle_plan_operation(const riffle_device *device, const riffle_op
                                     riffle_plan *plan)
 {
     const riffle_kernel *kernel = device->backend->kernels[operation->code];
-    riffle_query query = {&device->target, &riffle_signatures[operation->code], &kernel->parameters, {0}};
+    riffle_query query = {
+        &device->target, &riffle_signatures[operation->code], &kernel->parameters, {0}};
     memcpy(query.dimensions, operation->dimensions, sizeof query.dimensions);
     riffle_choice choice;
     TRY(riffle_lookup(&query, &choice));

@@ -35,8 +35,14 @@ typedef struct pool_state {
     sleep_gate work, done;
 } pool_state;
 
-#define CLOSED_GATE {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0}
-#define EMPTY_POOL {.work = CLOSED_GATE, .done = CLOSED_GATE}
+#define CLOSED_GATE                                            \
+    {                                                          \
+        PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 \
+    }
+#define EMPTY_POOL                               \
+    {                                            \
+        .work = CLOSED_GATE, .done = CLOSED_GATE \
+    }
 
 static pool_state pool = EMPTY_POOL;
 static pthread_once_t settings_once = PTHREAD_ONCE_INIT;
@@ -75,9 +81,10 @@ riffle_status riffle_pool_check_settings(void)
 riffle_status riffle_set_threads(int threads)
 {
     if (threads < 0 || threads > RIFFLE_MAX_THREADS)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT,
-                           "set_threads: threads is %d; it must be from 1 to %d, or 0 for the default",
-                           threads, RIFFLE_MAX_THREADS);
+        return riffle_fail(
+            RIFFLE_ERROR_ARGUMENT,
+            "set_threads: threads is %d; it must be from 1 to %d, or 0 for the default", threads,
+            RIFFLE_MAX_THREADS);
     atomic_store(&chosen_threads, threads);
     return RIFFLE_OK;
 }

@@ -18,9 +18,9 @@ __attribute__((cold)) PRINTF_LIKE(1, 2) void riffle_set_error(const char *format
     riffle_fail(RIFFLE_ERROR_MEMORY, "out of memory: %zu more bytes are needed", (size_t)(bytes))
 
 /* Returns a failure to the caller. */
-#define TRY(call) \
-    do { \
-        riffle_status try_status = (call); \
+#define TRY(call)                                       \
+    do {                                                \
+        riffle_status try_status = (call);              \
         if (try_status != RIFFLE_OK) return try_status; \
     } while (0)
 
@@ -36,7 +36,8 @@ void riffle_error_keep(riffle_error *error, riffle_status status);
 /* Makes a kept failure this thread's latest. */
 static inline riffle_status riffle_error_raise(const riffle_error *error)
 {
-    return error->status == RIFFLE_OK ? RIFFLE_OK : riffle_fail(error->status, "%s", error->message);
+    return error->status == RIFFLE_OK ? RIFFLE_OK
+                                      : riffle_fail(error->status, "%s", error->message);
 }
 
 /* The same, and forgets it. */

@@ -63,8 +63,9 @@ riffle_status riffle_view_measure(const riffle_view *view, riffle_extent *extent
     if (too_large)
         return riffle_fail(RIFFLE_ERROR_ARGUMENT, "is %s, which is past the limit of 2^56 bytes",
                            riffle_view_format(view).text);
-    *extent = count ? (riffle_extent){count, -(int64_t)below, (int64_t)(above + view->item_bytes), dense}
-                    : (riffle_extent){.dense = true};
+    *extent =
+        count ? (riffle_extent){count, -(int64_t)below, (int64_t)(above + view->item_bytes), dense}
+              : (riffle_extent){.dense = true};
     return RIFFLE_OK;
 }
 

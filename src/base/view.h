@@ -10,10 +10,10 @@
 #define RIFFLE_MAX_BYTES ((size_t)1 << 56)
 
 typedef struct riffle_extent {
-    size_t count;    /* of elements */
-    int64_t low;     /* the first byte, relative to element 0 */
-    int64_t high;    /* one past the last */
-    bool dense;      /* row-major without gaps */
+    size_t count; /* of elements */
+    int64_t low;  /* the first byte, relative to element 0 */
+    int64_t high; /* one past the last */
+    bool dense;   /* row-major without gaps */
 } riffle_extent;
 
 /* Checks the type, rank and sizes, but not the memory. Messages leave the view unnamed. */

@@ -5,7 +5,8 @@
 riffle_status riffle_stream_create(riffle_device *device, riffle_stream **stream)
 {
     if (!device || !stream)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "stream_create: %s is null", device ? "stream" : "device");
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "stream_create: %s is null",
+                           device ? "stream" : "device");
     *stream = malloc(sizeof **stream);
     if (!*stream) return riffle_fail_memory(sizeof **stream);
     riffle_status status = riffle_queue_create(device, &(*stream)->queue);

@@ -7,46 +7,56 @@
 #define fail_operand(status, operation, operand, format, ...) \
     riffle_fail(status, "%s: %s " format, operation, NAME_OF(operand), __VA_ARGS__)
 
-riffle_status riffle_fail_mismatch(riffle_status status, const char *operation, const riffle_operand *a,
-                                   const riffle_operand *b, const char *rule)
+riffle_status riffle_fail_mismatch(riffle_status status, const char *operation,
+                                   const riffle_operand *a, const riffle_operand *b,
+                                   const char *rule)
 {
-    return fail_operand(status, operation, a, "is %s but %s is %s; %s", riffle_view_format(a->view).text,
-                        NAME_OF(b), riffle_view_format(b->view).text, rule);
+    return fail_operand(status, operation, a, "is %s but %s is %s; %s",
+                        riffle_view_format(a->view).text, NAME_OF(b),
+                        riffle_view_format(b->view).text, rule);
 }
 
 static const char *find_memory_flaw(const riffle_operand *operand)
 {
     const riffle_view *view = operand->view;
     const riffle_extent *extent = &operand->extent;
-    if (view->length && !operand->takes_length) return "has a length, which this operation does not take";
+    if (view->length && !operand->takes_length)
+        return "has a length, which this operation does not take";
     if (extent->count == 0) return NULL;
     if (!view->storage && !view->data) return "has a null pointer";
-    if (view->storage && (view->offset > view->storage->bytes || view->offset < (size_t)-extent->low ||
-                          view->offset + (size_t)extent->high > view->storage->bytes))
+    if (view->storage &&
+        (view->offset > view->storage->bytes || view->offset < (size_t)-extent->low ||
+         view->offset + (size_t)extent->high > view->storage->bytes))
         return "reaches outside its tensor";
     if (operand->access == RIFFLE_WRITE && !extent->dense && riffle_view_overlaps_itself(view))
         return "has strides that make its elements overlap";
     return NULL;
 }
 
-riffle_status riffle_operand_check(const char *operation, riffle_operand *operand, const riffle_device *device)
+riffle_status riffle_operand_check(const char *operation, riffle_operand *operand,
+                                   const riffle_device *device)
 {
     const riffle_view *view = operand->view;
     riffle_status status = riffle_view_measure(view, &operand->extent);
-    if (status != RIFFLE_OK) return fail_operand(status, operation, operand, "%s", riffle_last_error());
+    if (status != RIFFLE_OK)
+        return fail_operand(status, operation, operand, "%s", riffle_last_error());
     if (view->storage ? view->storage->device != device : device->backend != &riffle_cpu_backend)
         return fail_operand(RIFFLE_ERROR_ARGUMENT, operation, operand, "is on %s but must be on %s",
-                            view->storage ? view->storage->device->info.name : "cpu", device->info.name);
+                            view->storage ? view->storage->device->info.name : "cpu",
+                            device->info.name);
     const char *flaw = find_memory_flaw(operand);
     if (flaw) return fail_operand(RIFFLE_ERROR_ARGUMENT, operation, operand, "%s", flaw);
-    operand->address = (riffle_address){view->storage ? view->storage->memory : view->data, view->offset};
+    operand->address =
+        (riffle_address){view->storage ? view->storage->memory : view->data, view->offset};
     return RIFFLE_OK;
 }
 
 static bool overlap(const riffle_call *call, const riffle_operand *a, const riffle_operand *b)
 {
-    if (call->device->backend != &riffle_cpu_backend && a->address.memory != b->address.memory) return false;
-    uintptr_t distance = (uintptr_t)riffle_host_pointer(b->address) - (uintptr_t)riffle_host_pointer(a->address);
+    if (call->device->backend != &riffle_cpu_backend && a->address.memory != b->address.memory)
+        return false;
+    uintptr_t distance =
+        (uintptr_t)riffle_host_pointer(b->address) - (uintptr_t)riffle_host_pointer(a->address);
     return riffle_views_overlap(a->view, &a->extent, b->view, &b->extent, (int64_t)distance);
 }
 
@@ -63,9 +73,11 @@ riffle_status riffle_call_check(riffle_call *call)
     for (riffle_operand *operand = call->operands; operand < end; operand++)
         TRY(riffle_operand_check(call->name, operand, call->device));
     for (const riffle_operand *output = call->operands; output < end; output++)
-        for (const riffle_operand *other = call->operands; output->access == RIFFLE_WRITE && other < end; other++)
+        for (const riffle_operand *other = call->operands;
+             output->access == RIFFLE_WRITE && other < end; other++)
             if (other != output && overlap(call, output, other))
-                return fail_operand(RIFFLE_ERROR_ARGUMENT, call->name, output, "overlaps %s", NAME_OF(other));
+                return fail_operand(RIFFLE_ERROR_ARGUMENT, call->name, output, "overlaps %s",
+                                    NAME_OF(other));
     return RIFFLE_OK;
 }
 
@@ -87,7 +99,8 @@ riffle_status riffle_call_pack(riffle_call *call)
         TRY(riffle_tensor_create(call->device, *view, &operand->packed));
         riffle_view packed = riffle_tensor_view(operand->packed);
         operand->address = (riffle_address){packed.storage->memory, 0};
-        if (operand->access == RIFFLE_READ) TRY(riffle_copy(call->stream, without_length(view), packed));
+        if (operand->access == RIFFLE_READ)
+            TRY(riffle_copy(call->stream, without_length(view), packed));
     }
     return RIFFLE_OK;
 }
@@ -97,7 +110,8 @@ riffle_status riffle_call_submit(const riffle_call *call, const riffle_operation
     riffle_queue *queue = call->stream ? call->stream->queue : NULL;
     for (size_t i = 0; queue && i < call->operand_count; i++) {
         const riffle_operand *operand = &call->operands[i];
-        riffle_storage *storage = operand->packed ? riffle_tensor_view(operand->packed).storage : operand->view->storage;
+        riffle_storage *storage =
+            operand->packed ? riffle_tensor_view(operand->packed).storage : operand->view->storage;
         if (storage) TRY(riffle_storage_add_user(storage, queue));
     }
     return riffle_queue_submit(queue, call->device, operation);
@@ -109,7 +123,8 @@ riffle_status riffle_call_unpack(riffle_call *call, riffle_status status)
         riffle_operand *operand = &call->operands[i];
         if (!operand->packed) continue;
         if (status == RIFFLE_OK && operand->access == RIFFLE_WRITE)
-            status = riffle_copy(call->stream, riffle_tensor_view(operand->packed), without_length(operand->view));
+            status = riffle_copy(call->stream, riffle_tensor_view(operand->packed),
+                                 without_length(operand->view));
         riffle_tensor_destroy(operand->packed);
     }
     return status;

@@ -39,8 +39,9 @@ typedef struct riffle_call {
 } riffle_call;
 
 /* The caller provides the room. */
-static inline riffle_operand *riffle_call_add(riffle_call *call, const riffle_view *view, const char *name,
-                                              size_t position, riffle_access access)
+static inline riffle_operand *riffle_call_add(riffle_call *call, const riffle_view *view,
+                                              const char *name, size_t position,
+                                              riffle_access access)
 {
     riffle_operand *operand = &call->operands[call->operand_count++];
     *operand = (riffle_operand){.view = view, .name = name, .position = position, .access = access};
@@ -53,11 +54,14 @@ riffle_status riffle_call_submit(const riffle_call *call, const riffle_operation
 riffle_status riffle_call_unpack(riffle_call *call, riffle_status status);
 
 /* Checks one operand, which must be on `device`. */
-riffle_status riffle_operand_check(const char *operation, riffle_operand *operand, const riffle_device *device);
+riffle_status riffle_operand_check(const char *operation, riffle_operand *operand,
+                                   const riffle_device *device);
 
 /* Fails with "operation: a is f32[3] but b is f64[4]; " and the rule. */
-__attribute__((cold)) riffle_status riffle_fail_mismatch(riffle_status status, const char *operation,
-                                                         const riffle_operand *a, const riffle_operand *b, const char *rule);
+__attribute__((cold)) riffle_status riffle_fail_mismatch(riffle_status status,
+                                                         const char *operation,
+                                                         const riffle_operand *a,
+                                                         const riffle_operand *b, const char *rule);
 
 #define NAME_OF(operand) riffle_name_argument((operand)->name, (operand)->position).text
 

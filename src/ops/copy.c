@@ -4,26 +4,31 @@
 
 #include <riffle/copy.h>
 
-static riffle_status check_alike(const char *operation, const riffle_operand *from, const riffle_operand *to)
+static riffle_status check_alike(const char *operation, const riffle_operand *from,
+                                 const riffle_operand *to)
 {
     if (!riffle_same_type(from->view, to->view))
-        return riffle_fail_mismatch(RIFFLE_ERROR_TYPE, operation, from, to, "their types must be the same");
+        return riffle_fail_mismatch(RIFFLE_ERROR_TYPE, operation, from, to,
+                                    "their types must be the same");
     if (!riffle_same_shape(from->view, to->view, 0))
-        return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, operation, from, to, "their shapes must be the same");
+        return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, operation, from, to,
+                                    "their shapes must be the same");
     return RIFFLE_OK;
 }
 
 /* Joins axes that run on evenly on both sides, so that kernels get the longest lines. */
 static riffle_copy_job describe_copy(const riffle_operand *from, const riffle_operand *to)
 {
-    riffle_copy_job job = {from->address, to->address, from->view->item_bytes, from->extent.count, 1, {1}, {0}, {0}};
+    riffle_copy_job job = {
+        from->address, to->address, from->view->item_bytes, from->extent.count, 1, {1}, {0}, {0}};
     for (int axis = 0; axis < from->view->rank; axis++) {
         size_t length = from->view->shape[axis];
         if (length == 1) continue;
         ptrdiff_t from_stride = from->view->strides[axis], to_stride = to->view->strides[axis];
         int last = job.rank - 1;
-        bool joins = job.shape[last] == 1 || (job.from_strides[last] == from_stride * (ptrdiff_t)length &&
-                                              job.to_strides[last] == to_stride * (ptrdiff_t)length);
+        bool joins =
+            job.shape[last] == 1 || (job.from_strides[last] == from_stride * (ptrdiff_t)length &&
+                                     job.to_strides[last] == to_stride * (ptrdiff_t)length);
         if (!joins) job.shape[last = job.rank++] = 1;
         job.shape[last] *= length;
         job.from_strides[last] = from_stride;
@@ -36,13 +41,15 @@ riffle_status riffle_copy(riffle_stream *stream, riffle_view from, riffle_view t
 {
     riffle_operand operands[2];
     riffle_call call = {.name = "copy", .stream = stream, .operands = operands};
-    const riffle_operand *source = riffle_call_add(&call, &from, "from", RIFFLE_NO_INPUT, RIFFLE_READ);
+    const riffle_operand *source =
+        riffle_call_add(&call, &from, "from", RIFFLE_NO_INPUT, RIFFLE_READ);
     const riffle_operand *target = riffle_call_add(&call, &to, "to", RIFFLE_NO_INPUT, RIFFLE_WRITE);
     TRY(riffle_call_check(&call));
     TRY(check_alike(call.name, source, target));
     if (source->extent.count == 0) return RIFFLE_OK;
     riffle_copy_job job = describe_copy(source, target);
-    return riffle_call_submit(&call, &(riffle_operation){.name = call.name, .code = RIFFLE_OP_COPY, .job = &job});
+    return riffle_call_submit(
+        &call, &(riffle_operation){.name = call.name, .code = RIFFLE_OP_COPY, .job = &job});
 }
 
 /* Drivers move dense bytes, so each side is packed on its own device if need be. */
@@ -55,20 +62,26 @@ static riffle_status move_packed(riffle_call *host, riffle_call *remote)
     if (remote->stream) TRY(riffle_call_pack(remote));
     TRY(riffle_stream_synchronize(remote->stream));
     char *pointer = riffle_host_pointer(here->address);
-    return here->access == RIFFLE_READ ? device->backend->write(device, there->address, pointer, bytes)
-                                       : device->backend->read(device, pointer, there->address, bytes);
+    return here->access == RIFFLE_READ
+               ? device->backend->write(device, there->address, pointer, bytes)
+               : device->backend->read(device, pointer, there->address, bytes);
 }
 
-static riffle_status transfer(const char *name, const riffle_view *from, const riffle_view *to, bool uploading)
+static riffle_status transfer(const char *name, const riffle_view *from, const riffle_view *to,
+                              bool uploading)
 {
-    riffle_operand source = {.view = from, .name = "from", .position = RIFFLE_NO_INPUT, .access = RIFFLE_READ};
-    riffle_operand target = {.view = to, .name = "to", .position = RIFFLE_NO_INPUT, .access = RIFFLE_WRITE};
+    riffle_operand source = {
+        .view = from, .name = "from", .position = RIFFLE_NO_INPUT, .access = RIFFLE_READ};
+    riffle_operand target = {
+        .view = to, .name = "to", .position = RIFFLE_NO_INPUT, .access = RIFFLE_WRITE};
     riffle_operand *here = uploading ? &source : &target, *there = uploading ? &target : &source;
     riffle_storage *storage = there->view->storage;
     if (!storage)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %s is not a view of a tensor", name, there->name);
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %s is not a view of a tensor", name,
+                           there->name);
     riffle_call host = {.name = name, .operands = here, .operand_count = 1};
-    riffle_call remote = {.name = name, .operands = there, .operand_count = 1, .device = storage->device};
+    riffle_call remote = {
+        .name = name, .operands = there, .operand_count = 1, .device = storage->device};
     TRY(riffle_call_check(&host));
     TRY(riffle_operand_check(name, there, storage->device));
     TRY(check_alike(name, &source, &target));
@@ -83,6 +96,12 @@ static riffle_status transfer(const char *name, const riffle_view *from, const r
     return riffle_call_unpack(&host, status);
 }
 
-riffle_status riffle_upload(riffle_view from, riffle_view to) { return transfer("upload", &from, &to, true); }
+riffle_status riffle_upload(riffle_view from, riffle_view to)
+{
+    return transfer("upload", &from, &to, true);
+}
 
-riffle_status riffle_download(riffle_view from, riffle_view to) { return transfer("download", &from, &to, false); }
+riffle_status riffle_download(riffle_view from, riffle_view to)
+{
+    return transfer("download", &from, &to, false);
+}

@@ -24,8 +24,10 @@ static void add_column(riffle_call *call, const merge_request *request, const ri
 {
     riffle_call_add(call, out, names[0], RIFFLE_NO_INPUT, RIFFLE_WRITE)->takes_length = true;
     for (size_t r = 0; r < request->run_count; r++) {
-        riffle_operand *input = request->listed ? riffle_call_add(call, inputs[0] + r, names[1], r, RIFFLE_READ)
-                                                : riffle_call_add(call, inputs[r], names[2 + r], RIFFLE_NO_INPUT, RIFFLE_READ);
+        riffle_operand *input =
+            request->listed
+                ? riffle_call_add(call, inputs[0] + r, names[1], r, RIFFLE_READ)
+                : riffle_call_add(call, inputs[r], names[2 + r], RIFFLE_NO_INPUT, RIFFLE_READ);
         input->takes_length = true;
     }
 }
@@ -37,11 +39,15 @@ static void add_operands(riffle_call *call, const merge_request *request)
     static const char *const length_names[] = {"the length of the output", "the length of runs",
                                                "the length of a", "the length of b"};
     add_column(call, request, request->out, request->keys, key_names);
-    if (request->out_values) add_column(call, request, request->out_values, request->values, value_names);
+    if (request->out_values)
+        add_column(call, request, request->out_values, request->values, value_names);
     for (size_t i = 0; i <= request->run_count; i++) {
         const riffle_operand *owner = &call->operands[i];
         if (owner->view->length)
-            riffle_call_add(call, owner->view->length, length_names[i == 0 ? 0 : request->listed ? 1 : 1 + i],
+            riffle_call_add(call, owner->view->length,
+                            length_names[i == 0            ? 0
+                                         : request->listed ? 1
+                                                           : 1 + i],
                             owner->position, owner->access);
     }
 }
@@ -58,21 +64,27 @@ static riffle_status check_keys(const riffle_call *call, const merge_request *re
     size_t total = 0;
     for (const riffle_operand *run = runs; run < runs + request->run_count; run++) {
         if (!riffle_same_type(first->view, run->view))
-            return riffle_fail_mismatch(RIFFLE_ERROR_TYPE, call->name, first, run, "keys must have one type");
+            return riffle_fail_mismatch(RIFFLE_ERROR_TYPE, call->name, first, run,
+                                        "keys must have one type");
         if (!riffle_same_shape(first->view, run->view, 1))
-            return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, call->name, first, run, "only the merged axis may differ");
+            return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, call->name, first, run,
+                                        "only the merged axis may differ");
         if (run->view->length && !out->view->length)
-            return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %s has a length, so %s needs one", call->name, NAME_OF(run), out->name);
+            return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %s has a length, so %s needs one",
+                               call->name, NAME_OF(run), out->name);
         total = min_size(total + run->view->shape[last], 2 * RIFFLE_MAX_BYTES);
     }
     if (out->view->type != (request->indices ? RIFFLE_I64 : first->view->type))
         return riffle_fail_mismatch(RIFFLE_ERROR_TYPE, call->name, out, first,
-                                    request->indices ? "indices must be i64" : "keys must have one type");
+                                    request->indices ? "indices must be i64"
+                                                     : "keys must have one type");
     if (!riffle_same_shape(first->view, out->view, 1))
-        return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, call->name, out, first, "only the merged axis may differ");
+        return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, call->name, out, first,
+                                    "only the merged axis may differ");
     if (out->view->length ? out->view->shape[last] < total : out->view->shape[last] != total)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %s has room for %zu elements but the inputs have %zu",
-                           call->name, out->name, out->view->shape[last], total);
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT,
+                           "%s: %s has room for %zu elements but the inputs have %zu", call->name,
+                           out->name, out->view->shape[last], total);
     return RIFFLE_OK;
 }
 
@@ -81,9 +93,11 @@ static riffle_status check_values(const riffle_call *call, size_t column_size)
     const riffle_operand *keys = call->operands, *values = keys + column_size;
     for (size_t i = column_size; i-- > 0;) {
         if (!riffle_same_type(values[i].view, values[column_size - 1].view))
-            return riffle_fail_mismatch(RIFFLE_ERROR_TYPE, call->name, &values[i], &values[column_size - 1], "values must have one type");
+            return riffle_fail_mismatch(RIFFLE_ERROR_TYPE, call->name, &values[i],
+                                        &values[column_size - 1], "values must have one type");
         if (!riffle_same_shape(values[i].view, keys[i].view, 0))
-            return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, call->name, &values[i], &keys[i], "each key needs one value");
+            return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, call->name, &values[i], &keys[i],
+                                        "each key needs one value");
     }
     return RIFFLE_OK;
 }
@@ -91,7 +105,8 @@ static riffle_status check_values(const riffle_call *call, size_t column_size)
 static riffle_status check_lengths(const riffle_call *call, const riffle_operand *lengths)
 {
     for (; lengths < call->operands + call->operand_count; lengths++) {
-        if (lengths->view->type != RIFFLE_I64 || lengths->extent.count != 1 || call->operands->view->rank != 1)
+        if (lengths->view->type != RIFFLE_I64 || lengths->extent.count != 1 ||
+            call->operands->view->rank != 1)
             return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, call->name, lengths, call->operands,
                                         "a length is one i64, for views of one dimension");
     }
@@ -102,12 +117,14 @@ static riffle_status check_lengths(const riffle_call *call, const riffle_operand
 static riffle_status submit(const riffle_call *call, const merge_request *request, riffle_run *runs)
 {
     size_t column_size = request->run_count + 1;
-    const riffle_operand *keys = call->operands, *values = request->out_values ? keys + column_size : NULL;
+    const riffle_operand *keys = call->operands,
+                         *values = request->out_values ? keys + column_size : NULL;
     const riffle_operand *length = (values ? values : keys) + column_size;
     int last = keys->view->rank - 1;
     size_t total = 0, rows = 1;
     for (size_t i = 0; i < column_size; i++) {
-        runs[i] = (riffle_run){.keys = keys[i].address, .capacity = keys[i].view->shape[last], .input = i - 1};
+        runs[i] = (riffle_run){
+            .keys = keys[i].address, .capacity = keys[i].view->shape[last], .input = i - 1};
         if (values) runs[i].values = values[i].address;
         if (keys[i].view->length) runs[i].length = (length++)->address;
         total += i ? runs[i].capacity : 0;
@@ -125,7 +142,9 @@ static riffle_status submit(const riffle_call *call, const merge_request *reques
         .order = riffle_order_of(keys[request->run_count].view->type, options->descending),
         .verify = !options->assume_sorted,
         .indices = request->indices,
-        .value_bytes = values ? values->view->item_bytes : request->indices ? sizeof(int64_t) : 0,
+        .value_bytes = values             ? values->view->item_bytes
+                       : request->indices ? sizeof(int64_t)
+                                          : 0,
         .rows = rows,
         .run_count = request->run_count,
         .runs = runs + 1,
@@ -141,7 +160,8 @@ static riffle_status submit(const riffle_call *call, const merge_request *reques
     return riffle_call_submit(call, &operation);
 }
 
-static riffle_status merge_using(riffle_stream *stream, const merge_request *request, riffle_operand *operands, riffle_run *runs)
+static riffle_status merge_using(riffle_stream *stream, const merge_request *request,
+                                 riffle_operand *operands, riffle_run *runs)
 {
     riffle_call call = {.name = request->name, .stream = stream, .operands = operands};
     size_t column_size = request->run_count + 1;
@@ -160,19 +180,22 @@ static riffle_status merge(riffle_stream *stream, const merge_request *request)
     enum { ON_STACK = 17 };
     size_t column_size = request->run_count + 1;
     if (request->run_count > RIFFLE_MAX_RUNS)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %zu runs are past the limit of %zu", request->name,
-                           request->run_count, RIFFLE_MAX_RUNS);
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %zu runs are past the limit of %zu",
+                           request->name, request->run_count, RIFFLE_MAX_RUNS);
     if (request->run_count && (!request->keys[0] || (request->out_values && !request->values[0])))
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %s is null", request->name, request->keys[0] ? "values" : "runs");
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %s is null", request->name,
+                           request->keys[0] ? "values" : "runs");
     if (column_size <= ON_STACK) {
         riffle_operand operands[ON_STACK * MOST_OPERANDS_PER_RUN];
         riffle_run runs[ON_STACK];
         return merge_using(stream, request, operands, runs);
     }
-    size_t bytes = column_size * (sizeof(riffle_run) + MOST_OPERANDS_PER_RUN * sizeof(riffle_operand));
+    size_t bytes =
+        column_size * (sizeof(riffle_run) + MOST_OPERANDS_PER_RUN * sizeof(riffle_operand));
     riffle_run *runs = malloc(bytes);
     if (!runs) return riffle_fail_memory(bytes);
-    riffle_status status = merge_using(stream, request, (riffle_operand *)(runs + column_size), runs);
+    riffle_status status =
+        merge_using(stream, request, (riffle_operand *)(runs + column_size), runs);
     free(runs);
     return status;
 }
@@ -180,33 +203,38 @@ static riffle_status merge(riffle_stream *stream, const merge_request *request)
 riffle_status riffle_merge(riffle_stream *stream, riffle_view a, riffle_view b, riffle_view out,
                            const riffle_merge_options *options)
 {
-    return merge(stream, &(merge_request){"merge", .run_count = 2, .keys = {&a, &b}, .out = &out, .options = options});
+    return merge(stream, &(merge_request){"merge", .run_count = 2, .keys = {&a, &b}, .out = &out,
+                                          .options = options});
 }
 
-riffle_status riffle_merge_pairs(riffle_stream *stream, riffle_view a, riffle_view b, riffle_view a_values,
-                                 riffle_view b_values, riffle_view out, riffle_view out_values,
-                                 const riffle_merge_options *options)
+riffle_status riffle_merge_pairs(riffle_stream *stream, riffle_view a, riffle_view b,
+                                 riffle_view a_values, riffle_view b_values, riffle_view out,
+                                 riffle_view out_values, const riffle_merge_options *options)
 {
-    return merge(stream, &(merge_request){"merge", .run_count = 2, .keys = {&a, &b}, .values = {&a_values, &b_values},
-                                    .out = &out, .out_values = &out_values, .options = options});
+    return merge(stream, &(merge_request){"merge", .run_count = 2, .keys = {&a, &b},
+                                          .values = {&a_values, &b_values}, .out = &out,
+                                          .out_values = &out_values, .options = options});
 }
 
-riffle_status riffle_argmerge(riffle_stream *stream, riffle_view a, riffle_view b, riffle_view indices,
-                              const riffle_merge_options *options)
+riffle_status riffle_argmerge(riffle_stream *stream, riffle_view a, riffle_view b,
+                              riffle_view indices, const riffle_merge_options *options)
 {
-    return merge(stream, &(merge_request){"argmerge", .indices = true, .run_count = 2, .keys = {&a, &b}, .out = &indices, .options = options});
+    return merge(stream, &(merge_request){"argmerge", .indices = true, .run_count = 2,
+                                          .keys = {&a, &b}, .out = &indices, .options = options});
 }
 
 riffle_status riffle_merge_many(riffle_stream *stream, const riffle_view *runs, size_t run_count,
                                 riffle_view out, const riffle_merge_options *options)
 {
-    return merge(stream, &(merge_request){"merge_many", .listed = true, .run_count = run_count, .keys = {runs}, .out = &out, .options = options});
+    return merge(stream, &(merge_request){"merge_many", .listed = true, .run_count = run_count,
+                                          .keys = {runs}, .out = &out, .options = options});
 }
 
-riffle_status riffle_merge_many_pairs(riffle_stream *stream, const riffle_view *runs, const riffle_view *values,
-                                      size_t run_count, riffle_view out, riffle_view out_values,
-                                      const riffle_merge_options *options)
+riffle_status riffle_merge_many_pairs(riffle_stream *stream, const riffle_view *runs,
+                                      const riffle_view *values, size_t run_count, riffle_view out,
+                                      riffle_view out_values, const riffle_merge_options *options)
 {
-    return merge(stream, &(merge_request){"merge_many", .listed = true, .run_count = run_count, .keys = {runs}, .values = {values},
-                                    .out = &out, .out_values = &out_values, .options = options});
+    return merge(stream, &(merge_request){"merge_many", .listed = true, .run_count = run_count,
+                                          .keys = {runs}, .values = {values}, .out = &out,
+                                          .out_values = &out_values, .options = options});
 }

@@ -13,13 +13,15 @@ struct riffle_tensor {
 riffle_status riffle_tensor_create(riffle_device *device, riffle_view like, riffle_tensor **tensor)
 {
     if (!device || !tensor)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "tensor_create: %s is null", device ? "tensor" : "device");
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "tensor_create: %s is null",
+                           device ? "tensor" : "device");
     *tensor = NULL;
     riffle_view view = {.type = like.type, .rank = like.rank, .item_bytes = like.item_bytes};
     memcpy(view.shape, like.shape, sizeof view.shape);
     riffle_extent extent;
     riffle_status status = riffle_view_measure(&view, &extent);
-    if (status != RIFFLE_OK) return riffle_fail(status, "tensor_create: like %s", riffle_last_error());
+    if (status != RIFFLE_OK)
+        return riffle_fail(status, "tensor_create: like %s", riffle_last_error());
     riffle_view_make_dense(&view);
 
     riffle_tensor *created = malloc(sizeof *created);
@@ -42,6 +44,12 @@ void riffle_tensor_destroy(riffle_tensor *tensor)
     free(tensor);
 }
 
-riffle_view riffle_tensor_view(const riffle_tensor *tensor) { return tensor ? tensor->view : (riffle_view){0}; }
+riffle_view riffle_tensor_view(const riffle_tensor *tensor)
+{
+    return tensor ? tensor->view : (riffle_view){0};
+}
 
-riffle_device *riffle_tensor_device(const riffle_tensor *tensor) { return tensor ? tensor->storage.device : NULL; }
+riffle_device *riffle_tensor_device(const riffle_tensor *tensor)
+{
+    return tensor ? tensor->storage.device : NULL;
+}

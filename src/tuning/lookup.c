@@ -33,7 +33,8 @@ void riffle_target_init(riffle_target *target, const char *model, const char *ar
 {
     *target = (riffle_target){0};
     size_t capacity = sizeof target->names[0];
-    char *device = target->names[RIFFLE_LEVEL_DEVICE], *exact = target->names[RIFFLE_LEVEL_ARCHITECTURE];
+    char *device = target->names[RIFFLE_LEVEL_DEVICE],
+         *exact = target->names[RIFFLE_LEVEL_ARCHITECTURE];
     append_slug(device, capacity, model);
     append_slug(exact, capacity, architecture);
     /* Only a CPU's architecture has a slash, before its instruction set. */
@@ -43,8 +44,11 @@ void riffle_target_init(riffle_target *target, const char *model, const char *ar
         append_slug(device, capacity, exact);
     }
     snprintf(target->names[RIFFLE_LEVEL_FAMILY], capacity, "%s%.100s", isa ? "cpu" : "",
-             isa ? isa : family ? family : family_of(exact));
-    append_slug(target->names[RIFFLE_LEVEL_GENERIC], capacity, isa || strcmp(exact, "cpu") == 0 ? "cpu" : "gpu");
+             isa      ? isa
+             : family ? family
+                      : family_of(exact));
+    append_slug(target->names[RIFFLE_LEVEL_GENERIC], capacity,
+                isa || strcmp(exact, "cpu") == 0 ? "cpu" : "gpu");
 }
 
 bool riffle_target_is_cpu(const riffle_target *target)
@@ -68,10 +72,12 @@ static riffle_status covers(const riffle_row *row, const riffle_query *query, bo
     for (size_t i = 0; i < row->dimensions.count; i++) {
         const riffle_field *range = &row->dimensions.items[i];
         size_t d = 0;
-        while (d < signature->dimension_count && strcmp(signature->dimensions[d], range->name) != 0)
+        while (d < signature->dimension_count &&
+               strcmp(signature->dimensions[d].name, range->name) != 0)
             d++;
         if (d == signature->dimension_count)
-            return riffle_fail(RIFFLE_ERROR_SETTING, "%s has no dimension %s", signature->operation, range->name);
+            return riffle_fail(RIFFLE_ERROR_SETTING, "%s has no dimension %s", signature->operation,
+                               range->name);
         *covered &= range->low <= query->dimensions[d] && query->dimensions[d] <= range->high;
     }
     return RIFFLE_OK;
@@ -128,12 +134,14 @@ riffle_status riffle_lookup_in(const riffle_table *tables, size_t table_count,
             for (size_t r = 0; r < tables[t].row_count && settled != all; r++) {
                 const riffle_row *row = &tables[t].rows[r];
                 if (consider(row, level, query, choice, &settled) != RIFFLE_OK)
-                    return riffle_fail(RIFFLE_ERROR_SETTING, "%s:%zu: %s", row->file, row->line, riffle_last_error());
+                    return riffle_fail(RIFFLE_ERROR_SETTING, "%s:%zu: %s", row->file, row->line,
+                                       riffle_last_error());
             }
         }
     }
     if (settled == all) return RIFFLE_OK;
-    return riffle_fail(RIFFLE_ERROR_SETTING, "no tuning row gives all parameters of %s", query->signature->operation);
+    return riffle_fail(RIFFLE_ERROR_SETTING, "no tuning row gives all parameters of %s",
+                       query->signature->operation);
 }
 
 /* The built-in files hold different architectures, so they act as one table. */
@@ -209,13 +217,15 @@ riffle_status riffle_lookup(const riffle_query *query, riffle_choice *choice)
     return RIFFLE_OK;
 }
 
-riffle_status riffle_override(const riffle_fields *parameters, const char *overrides, size_t *values)
+riffle_status riffle_override(const riffle_fields *parameters, const char *overrides,
+                              size_t *values)
 {
     char text[256];
     riffle_fields given;
     unsigned settled = 0;
     if (snprintf(text, sizeof text, "%s", overrides) >= (int)sizeof text)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "parameters: longer than %zu bytes", sizeof text - 1);
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "parameters: longer than %zu bytes",
+                           sizeof text - 1);
     if (riffle_parse_parameters(text, &given) != RIFFLE_OK ||
         apply(parameters, &given, values, &settled) != RIFFLE_OK)
         return riffle_fail(RIFFLE_ERROR_ARGUMENT, "parameters: %s", riffle_last_error());

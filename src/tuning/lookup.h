@@ -25,11 +25,16 @@ void riffle_target_init(riffle_target *target, const char *model, const char *ar
                         const char *family);
 bool riffle_target_is_cpu(const riffle_target *target);
 
+typedef struct riffle_dimension {
+    const char *name;
+    size_t least, typical;
+} riffle_dimension;
+
 /* What an operation's rows are keyed by. */
 typedef struct riffle_signature {
     const char *operation;
     size_t dimension_count;
-    const char *dimensions[RIFFLE_MAX_DIMENSIONS];
+    riffle_dimension dimensions[RIFFLE_MAX_DIMENSIONS];
 } riffle_signature;
 
 typedef struct riffle_query {
@@ -53,6 +58,7 @@ riffle_status riffle_lookup_in(const riffle_table *tables, size_t table_count,
 riffle_status riffle_lookup(const riffle_query *query, riffle_choice *choice);
 
 /* Applies a caller's "name=number ..." to `values`. */
-riffle_status riffle_override(const riffle_fields *parameters, const char *overrides, size_t *values);
+riffle_status riffle_override(const riffle_fields *parameters, const char *overrides,
+                              size_t *values);
 
 #endif

@@ -11,7 +11,10 @@
 #define BLANKS " \t"
 #define bad_text(...) riffle_fail(RIFFLE_ERROR_SETTING, __VA_ARGS__)
 
-static char *next_word(char **cursor, const char *separators) { return strtok_r(*cursor, separators, cursor); }
+static char *next_word(char **cursor, const char *separators)
+{
+    return strtok_r(*cursor, separators, cursor);
+}
 
 static bool parse_range(char *text, riffle_field *field)
 {
@@ -37,7 +40,8 @@ static riffle_status parse_fields(char *text, bool ranges, riffle_fields *fields
             return bad_text("'%s' is not name=number%s", word, ranges ? " or name=low..high" : "");
         *equals = '\0';
         for (size_t i = 0; i < fields->count; i++)
-            if (strcmp(fields->items[i].name, word) == 0) return bad_text("%s is given twice", word);
+            if (strcmp(fields->items[i].name, word) == 0)
+                return bad_text("%s is given twice", word);
         if (fields->count == RIFFLE_MAX_FIELDS)
             return bad_text("more than %d fields", RIFFLE_MAX_FIELDS);
         fields->items[fields->count++] = field;
@@ -142,7 +146,8 @@ static riffle_status parse_lines(const char *file, char *cursor, riffle_table *t
     return seen_header ? RIFFLE_OK : bad_text("%s:1: the table is empty", file);
 }
 
-riffle_status riffle_table_parse(const char *file, const char *text, size_t bytes, riffle_table *table)
+riffle_status riffle_table_parse(const char *file, const char *text, size_t bytes,
+                                 riffle_table *table)
 {
     *table = (riffle_table){0};
     if (memchr(text, '\0', bytes)) return bad_text("%s:1: not UTF-8 text; it has zero bytes", file);

@@ -36,7 +36,8 @@ typedef struct riffle_table {
 } riffle_table;
 
 /* Parses all of `text` or nothing. Messages start with `file` and the line. */
-riffle_status riffle_table_parse(const char *file, const char *text, size_t bytes, riffle_table *table);
+riffle_status riffle_table_parse(const char *file, const char *text, size_t bytes,
+                                 riffle_table *table);
 riffle_status riffle_table_read(const char *path, riffle_table *table);
 void riffle_table_free(riffle_table *table);
 

@@ -83,7 +83,8 @@ riffle_view device_array(riffle_view like)
     size_t slack = random_below(8) ? 0 : on_cpu ? random_below(64) : 16 * random_below(4);
     if (on_cpu) return dense_like(like, between_unmapped_pages(bytes, slack));
     holding *entry = hold(0);
-    CHECK_OK(riffle_tensor_create(device, riffle_view_1d(RIFFLE_U8, NULL, slack + bytes), &entry->tensor));
+    CHECK_OK(riffle_tensor_create(device, riffle_view_1d(RIFFLE_U8, NULL, slack + bytes),
+                                  &entry->tensor));
     riffle_view view = dense_like(like, NULL);
     view.storage = riffle_tensor_view(entry->tensor).storage;
     view.offset = slack;

@@ -7,7 +7,9 @@ static riffle_view twisted(riffle_view view, uint64_t seed)
     for (int axis = 0; axis < view.rank; axis++, seed /= 4) {
         view.shape[axis] /= 2;
         if (seed & 1) view.strides[axis] *= 2;
-        if (seed & 2) view.offset += (view.shape[axis] - 1) * (size_t)view.strides[axis], view.strides[axis] *= -1;
+        if (seed & 2)
+            view.offset += (view.shape[axis] - 1) * (size_t)view.strides[axis],
+                view.strides[axis] *= -1;
     }
     if (view.rank > 1 && view.shape[0] == view.shape[1] && seed & 1) {
         ptrdiff_t stride = view.strides[0];
@@ -49,7 +51,8 @@ TEST(strided_copies_move_exactly_their_elements)
 
         size_t route = random_below(on_cpu ? 1 : 3);
         describe_case("route %zu, rank %d, items of %zu bytes", route, like.rank, like.item_bytes);
-        if (route == 0) CHECK_OK(riffle_copy(stream, twisted(there, from_seed), twisted(result, to_seed)));
+        if (route == 0)
+            CHECK_OK(riffle_copy(stream, twisted(there, from_seed), twisted(result, to_seed)));
         if (route == 1) CHECK_OK(riffle_upload(from, twisted(result, to_seed)));
         if (route == 2) {
             riffle_view copy = target;
@@ -70,10 +73,12 @@ TEST(a_tensor_keeps_its_shape_and_guards_its_bounds)
     riffle_tensor *tensor;
     CHECK_OK(riffle_tensor_create(device, host, &tensor));
     riffle_view view = riffle_tensor_view(tensor);
-    CHECK(riffle_tensor_device(tensor) == device && view.rank == 2 && view.shape[1] == 3 && view.strides[0] == 6);
+    CHECK(riffle_tensor_device(tensor) == device && view.rank == 2 && view.shape[1] == 3 &&
+          view.strides[0] == 6);
     CHECK_OK(riffle_upload(host, view));
     CHECK_HOLDS(riffle_view_slice(view, 1, 2), int16_t, 4, 5, 6);
-    CHECK_FAILS(riffle_download(view, RIFFLE_VIEW(back, 6)), RIFFLE_ERROR_ARGUMENT, "from is i16[2, 3] but to is i16[6]");
+    CHECK_FAILS(riffle_download(view, RIFFLE_VIEW(back, 6)), RIFFLE_ERROR_ARGUMENT,
+                "from is i16[2, 3] but to is i16[6]");
     CHECK_FAILS(riffle_upload(host, host), RIFFLE_ERROR_ARGUMENT, "to is not a view of a tensor");
     view.offset = 2;
     CHECK_FAILS(riffle_upload(host, view), RIFFLE_ERROR_ARGUMENT, "to reaches outside its tensor");
@@ -86,6 +91,10 @@ TEST(a_tensor_keeps_its_shape_and_guards_its_bounds)
 TEST(a_tensor_too_large_for_the_device_is_an_error)
 {
     riffle_tensor *tensor;
-    CHECK_FAILS(riffle_tensor_create(device, riffle_view_1d(RIFFLE_U8, NULL, (size_t)1 << 50), &tensor), RIFFLE_ERROR_MEMORY, "out of memory");
-    CHECK_FAILS(riffle_tensor_create(device, riffle_view_1d(RIFFLE_U64, NULL, (size_t)1 << 62), &tensor), RIFFLE_ERROR_ARGUMENT, "past the limit");
+    CHECK_FAILS(
+        riffle_tensor_create(device, riffle_view_1d(RIFFLE_U8, NULL, (size_t)1 << 50), &tensor),
+        RIFFLE_ERROR_MEMORY, "out of memory");
+    CHECK_FAILS(
+        riffle_tensor_create(device, riffle_view_1d(RIFFLE_U64, NULL, (size_t)1 << 62), &tensor),
+        RIFFLE_ERROR_ARGUMENT, "past the limit");
 }

@@ -24,13 +24,13 @@ typedef struct test {
 
 void register_test(test *entry);
 
-#define TEST(name) \
-    static void name(void); \
+#define TEST(name)                                                 \
+    static void name(void);                                        \
     __attribute__((constructor)) static void register_##name(void) \
-    { \
-        static test entry = {#name, name, NULL}; \
-        register_test(&entry); \
-    } \
+    {                                                              \
+        static test entry = {#name, name, NULL};                   \
+        register_test(&entry);                                     \
+    }                                                              \
     static void name(void)
 
 /* Both end the current test. */
@@ -42,7 +42,8 @@ __attribute__((format(printf, 1, 2))) void describe_case(const char *format, ...
 
 #define CHECK(condition) ((condition) ? (void)0 : fail_test(__FILE__, __LINE__, #condition))
 #define CHECK_OK(call) CHECK((call) == RIFFLE_OK)
-#define CHECK_FAILS(call, status, text) (CHECK((call) == (status)), CHECK(strstr(riffle_last_error(), text)))
+#define CHECK_FAILS(call, status, text) \
+    (CHECK((call) == (status)), CHECK(strstr(riffle_last_error(), text)))
 
 /* The status of a call, or else of the work that it queued. */
 riffle_status finished(riffle_status status);

@@ -32,7 +32,8 @@ void describe_case(const char *format, ...)
 
 void fail_test(const char *file, int line, const char *what)
 {
-    printf("%s:%d: %s\n  case: %s\n  last error: %s\n", file, line, what, current_case, riffle_last_error());
+    printf("%s:%d: %s\n  case: %s\n  last error: %s\n", file, line, what, current_case,
+           riffle_last_error());
     longjmp(test_end, FAILED);
 }
 
@@ -42,7 +43,10 @@ void skip_test(const char *reason)
     longjmp(test_end, SKIPPED);
 }
 
-riffle_status finished(riffle_status status) { return status == RIFFLE_OK ? riffle_stream_synchronize(stream) : status; }
+riffle_status finished(riffle_status status)
+{
+    return status == RIFFLE_OK ? riffle_stream_synchronize(stream) : status;
+}
 
 /* SplitMix64. */
 uint64_t random_bits(void)
@@ -99,6 +103,7 @@ int main(int count, char **arguments)
         printf("%s %s\n", (const char *[]){"ok", "FAILED", "skipped"}[outcome], entry->name);
         outcomes[outcome]++;
     }
-    printf("%d passed, %d failed, %d skipped\n", outcomes[PASSED], outcomes[FAILED], outcomes[SKIPPED]);
+    printf("%d passed, %d failed, %d skipped\n", outcomes[PASSED], outcomes[FAILED],
+           outcomes[SKIPPED]);
     return outcomes[FAILED] || !outcomes[PASSED] ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -2,7 +2,11 @@
 
 #include <math.h>
 
-ordering random_ordering(void) { return (ordering){(riffle_type)(RIFFLE_BOOL + random_below(RIFFLE_TIME64)), random_below(2)}; }
+ordering next_ordering(void)
+{
+    static int turn;
+    return (ordering){(riffle_type)(RIFFLE_BOOL + turn++ % RIFFLE_TIME64), random_below(2)};
+}
 
 typedef struct key_value {
     bool last;
@@ -54,7 +58,9 @@ static key_value value_of(ordering order, const void *key)
 static int compare_values(const key_value *a, const key_value *b, bool descending)
 {
     if (a->last || b->last) return a->last - b->last;
-    int ascending = a->real != b->real ? COMPARE(a->real, b->real) : a->high != b->high ? COMPARE(a->high, b->high) : COMPARE(a->low, b->low);
+    int ascending = a->real != b->real   ? COMPARE(a->real, b->real)
+                    : a->high != b->high ? COMPARE(a->high, b->high)
+                                         : COMPARE(a->low, b->low);
     return descending ? -ascending : ascending;
 }
 
@@ -89,7 +95,8 @@ void *gather(const void *items, size_t item_bytes, const int64_t *indices, size_
 {
     char *result = host_bytes(count * item_bytes);
     for (size_t i = 0; i < count; i++)
-        memcpy(result + i * item_bytes, (const char *)items + (size_t)indices[i] * item_bytes, item_bytes);
+        memcpy(result + i * item_bytes, (const char *)items + (size_t)indices[i] * item_bytes,
+               item_bytes);
     return result;
 }
 
@@ -103,8 +110,12 @@ void sort_keys(ordering order, void *keys, size_t count)
 static uint64_t extreme_bits(riffle_type type)
 {
     uint64_t sign = (uint64_t)1 << (8 * riffle_type_bytes(type) - 1);
-    uint64_t infinity = type == RIFFLE_F16 ? 0x7C00 : type == RIFFLE_BF16 ? 0x7F80 : type == RIFFLE_F32 ? 0x7F800000 : 0x7FF0000000000000;
-    const uint64_t magnitudes[] = {0, 0, 1, sign - 1, sign - 2, infinity, infinity + 1, infinity - 1};
+    uint64_t infinity = type == RIFFLE_F16    ? 0x7C00
+                        : type == RIFFLE_BF16 ? 0x7F80
+                        : type == RIFFLE_F32  ? 0x7F800000
+                                              : 0x7FF0000000000000;
+    const uint64_t magnitudes[] = {0,           0, 1, sign - 1, sign - 2, infinity, infinity + 1,
+                                   infinity - 1};
     return PICK(magnitudes) | (random_below(2) ? sign : 0);
 }
 
@@ -112,12 +123,14 @@ void *random_keys(riffle_type type, distribution kind, size_t count)
 {
     size_t bytes = riffle_type_bytes(type);
     char *keys = host_bytes(count * bytes);
-    const uint64_t few[] = {random_bits(), random_bits(), random_bits(), extreme_bits(type), extreme_bits(type)};
+    const uint64_t few[] = {random_bits(), random_bits(), random_bits(), extreme_bits(type),
+                            extreme_bits(type)};
     uint64_t common = PICK(few);
     for (size_t i = 0; i < count; i++) {
         uint64_t bits = random_bits();
         if (kind == FEW_DISTINCT) bits = PICK(few);
-        if (kind == EXTREMES || (kind == SOME_EXTREMES && random_below(16) == 0)) bits = extreme_bits(type);
+        if (kind == EXTREMES || (kind == SOME_EXTREMES && random_below(16) == 0))
+            bits = extreme_bits(type);
         if (kind == ALL_EQUAL) bits = common;
         if (kind == NARROW) bits = common + bits % (count / 3 + 1);
         if (type == RIFFLE_BOOL) bits &= 1;

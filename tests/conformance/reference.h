@@ -10,7 +10,8 @@ typedef struct ordering {
     bool descending;
 } ordering;
 
-ordering random_ordering(void);
+/* Each key type in turn, so that a short run meets them all; either direction. */
+ordering next_ordering(void);
 
 /* Negative if `a` comes first, 0 on a tie. */
 int compare_keys(ordering order, const void *a, const void *b);
@@ -20,7 +21,15 @@ int64_t *stable_argsort(ordering order, const void *keys, size_t count);
 void *gather(const void *items, size_t item_bytes, const int64_t *indices, size_t count);
 void sort_keys(ordering order, void *keys, size_t count);
 
-typedef enum distribution { ANY_BITS, FEW_DISTINCT, EXTREMES, SOME_EXTREMES, ALL_EQUAL, NARROW, DISTRIBUTION_COUNT } distribution;
+typedef enum distribution {
+    ANY_BITS,
+    FEW_DISTINCT,
+    EXTREMES,
+    SOME_EXTREMES,
+    ALL_EQUAL,
+    NARROW,
+    DISTRIBUTION_COUNT
+} distribution;
 
 void *random_keys(riffle_type type, distribution kind, size_t count);
 void *random_bytes(size_t bytes);

@@ -29,7 +29,8 @@ TEST(the_first_fault_is_reported_once_however_much_follows)
     CHECK_OK(riffle_merge(stream, good, first, out, NULL));
     for (size_t i = 0; i < 12 * effort; i++)
         CHECK_OK(riffle_merge(stream, second, good, out, NULL));
-    CHECK_FAILS(riffle_stream_synchronize(stream), RIFFLE_ERROR_UNSORTED, "b is not sorted in ascending order: the key at index 2 ");
+    CHECK_FAILS(riffle_stream_synchronize(stream), RIFFLE_ERROR_UNSORTED,
+                "b is not sorted in ascending order: the key at index 2 ");
     CHECK_OK(riffle_merge(stream, good, good, out, NULL));
     CHECK_HOLDS(out, int32_t, 1, 1, 2, 2, 3, 3);
 }
@@ -43,7 +44,8 @@ TEST(a_download_reports_the_fault_even_after_the_stream_is_gone)
     CHECK_OK(riffle_stream_create(device, &other));
     CHECK_OK(riffle_merge(other, unsorted, unsorted, riffle_tensor_view(out), NULL));
     riffle_stream_destroy(other);
-    CHECK_FAILS(riffle_download(riffle_tensor_view(out), RIFFLE_VIEW(host, 4)), RIFFLE_ERROR_UNSORTED, "a is not sorted");
+    CHECK_FAILS(riffle_download(riffle_tensor_view(out), RIFFLE_VIEW(host, 4)),
+                RIFFLE_ERROR_UNSORTED, "a is not sorted");
     riffle_tensor_destroy(out);
 }
 
@@ -58,7 +60,8 @@ TEST(memory_outlives_the_work_queued_on_it)
     for (int repeat = 0; repeat < 8; repeat++)
         CHECK_OK(riffle_merge(stream, view, view, out, NULL));
     riffle_tensor_destroy(input);
-    riffle_tensor *successor = tensor_of(riffle_view_1d(RIFFLE_U32, random_bytes(4 * count), count));
+    riffle_tensor *successor =
+        tensor_of(riffle_view_1d(RIFFLE_U32, random_bytes(4 * count), count));
     CHECK(holds(out, expected));
     riffle_tensor_destroy(successor);
 }
@@ -74,7 +77,8 @@ static void *merge_repeatedly(void *argument)
 {
     caller *self = argument;
     riffle_stream *chosen = stream;
-    if (self->own_stream && (self->status = riffle_stream_create(device, &chosen)) != RIFFLE_OK) return NULL;
+    if (self->own_stream && (self->status = riffle_stream_create(device, &chosen)) != RIFFLE_OK)
+        return NULL;
     riffle_merge_options options = {.parameters = on_cpu ? "thread_bytes=1024" : NULL};
     for (size_t i = 0; i < effort / 4 + 2 && self->status == RIFFLE_OK; i++)
         self->status = riffle_merge(chosen, self->keys, self->keys, self->out, &options);
@@ -94,7 +98,8 @@ TEST(threads_may_share_a_stream_a_tensor_and_the_pool)
     sort_keys(order, keys, 2 * (size_t)COUNT);
     caller callers[6];
     for (size_t i = 0; i < LENGTH_OF(callers); i++)
-        callers[i] = (caller){.own_stream = i % 2, .keys = shared, .out = ROOM_FOR(RIFFLE_U32, 2 * (size_t)COUNT)};
+        callers[i] = (caller){
+            .own_stream = i % 2, .keys = shared, .out = ROOM_FOR(RIFFLE_U32, 2 * (size_t)COUNT)};
     for (size_t i = 0; i < LENGTH_OF(callers); i++)
         CHECK(pthread_create(&callers[i].thread, NULL, merge_repeatedly, &callers[i]) == 0);
     for (size_t i = 0; i < LENGTH_OF(callers); i++)

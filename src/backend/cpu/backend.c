@@ -11,7 +11,8 @@ static riffle_status allocate(riffle_device *device, size_t bytes, void **memory
 {
     (void)device;
     bool huge = bytes >= 2 * HUGE_PAGE;
-    if (posix_memalign(memory, huge ? HUGE_PAGE : CACHE_LINE, bytes) != 0) return riffle_fail_memory(bytes);
+    if (posix_memalign(memory, huge ? HUGE_PAGE : CACHE_LINE, bytes) != 0)
+        return riffle_fail_memory(bytes);
     if (huge) madvise(*memory, bytes, MADV_HUGEPAGE);
     return RIFFLE_OK;
 }
@@ -22,7 +23,8 @@ static void release(riffle_device *device, void *memory)
     free(memory);
 }
 
-static riffle_status write_bytes(riffle_device *device, riffle_address to, const void *from, size_t bytes)
+static riffle_status write_bytes(riffle_device *device, riffle_address to, const void *from,
+                                 size_t bytes)
 {
     (void)device;
     memmove(riffle_host_pointer(to), from, bytes);

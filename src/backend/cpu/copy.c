@@ -41,7 +41,8 @@ static void copy_part(void *context, size_t part)
     }
 }
 
-static riffle_status plan_copy(const riffle_device *device, const void *description, riffle_plan *plan)
+static riffle_status plan_copy(const riffle_device *device, const void *description,
+                               riffle_plan *plan)
 {
     (void)device;
     const riffle_copy_job *job = description;
@@ -49,7 +50,8 @@ static riffle_status plan_copy(const riffle_device *device, const void *descript
     return RIFFLE_OK;
 }
 
-static riffle_status run_copy(riffle_queue *queue, const void *job, const riffle_plan *plan, riffle_address scratch)
+static riffle_status run_copy(riffle_queue *queue, const void *job, const riffle_plan *plan,
+                              riffle_address scratch)
 {
     (void)queue, (void)scratch;
     riffle_parallel(copy_part, &(copy_work){job, plan->tiles}, plan->tiles);

@@ -12,11 +12,14 @@
 #include <cpuid.h>
 #endif
 
-#define DECLARE_KERNELS(isa) \
+#define DECLARE_KERNELS(isa)                                                             \
     extern const riffle_cpu_kernels riffle_kernels_##isa##_8, riffle_kernels_##isa##_16, \
         riffle_kernels_##isa##_32, riffle_kernels_##isa##_64
-#define KERNELS(isa) \
-    {&riffle_kernels_##isa##_8, &riffle_kernels_##isa##_16, &riffle_kernels_##isa##_32, &riffle_kernels_##isa##_64}
+#define KERNELS(isa)                                                                       \
+    {                                                                                      \
+        &riffle_kernels_##isa##_8, &riffle_kernels_##isa##_16, &riffle_kernels_##isa##_32, \
+            &riffle_kernels_##isa##_64                                                     \
+    }
 
 DECLARE_KERNELS(portable);
 DECLARE_KERNELS(neon);
@@ -47,9 +50,9 @@ static bool can_run(isa candidate)
     __builtin_cpu_init();
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
                 __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt");
-    bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-                  __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
-                  __builtin_cpu_supports("avx512vbmi2");
+    bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") &&
+                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+                  __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2");
     return candidate == PORTABLE || (candidate == AVX2 && avx2) || (candidate == AVX512 && avx512);
 }
 
@@ -111,7 +114,9 @@ static void read_cache_sizes(riffle_cpu *cpu)
     cpu->private_cache_bytes = (size_t)512 << 10;
     cpu->shared_cache_bytes = (size_t)8 << 20;
     size_t level, kibibytes;
-    for (int i = 0; (level = read_cache_number(i, "level")) && (kibibytes = read_cache_number(i, "size")); i++) {
+    for (int i = 0;
+         (level = read_cache_number(i, "level")) && (kibibytes = read_cache_number(i, "size"));
+         i++) {
         if (level == 2) cpu->private_cache_bytes = kibibytes << 10;
         if (level >= 2) cpu->shared_cache_bytes = kibibytes << 10;
     }
@@ -124,7 +129,8 @@ static riffle_status choose_isa(isa *chosen)
     while (cap && *cap && level >= 0 && strcasecmp(cap, isa_names[level]) != 0)
         level--;
     if (level < 0)
-        return riffle_fail(RIFFLE_ERROR_SETTING, "RIFFLE_ISA is '%s'; it must be portable, neon, avx2 or avx512", cap);
+        return riffle_fail(RIFFLE_ERROR_SETTING,
+                           "RIFFLE_ISA is '%s'; it must be portable, neon, avx2 or avx512", cap);
     while (level > PORTABLE && !can_run((isa)level))
         level--;
     *chosen = (isa)level;
@@ -144,7 +150,8 @@ static void detect(void)
     *info = (riffle_device_info){.name = "cpu"};
     name_processor(info);
     size_t length = strlen(info->architecture);
-    snprintf(info->architecture + length, sizeof info->architecture - length, "/%s", isa_names[chosen]);
+    snprintf(info->architecture + length, sizeof info->architecture - length, "/%s",
+             isa_names[chosen]);
     snprintf(info->driver, sizeof info->driver, "%s", isa_names[chosen]);
     info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     cpu->device.backend = &riffle_cpu_backend;

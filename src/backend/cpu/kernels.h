@@ -26,8 +26,9 @@ typedef struct riffle_traffic {
 typedef struct riffle_cpu_kernels {
     /* These two take any size. */
     bool (*is_sorted)(const riffle_order *order, const char *keys, size_t count);
-    /* How many of the first `diagonal` merged keys come from a. */
-    size_t (*split)(const riffle_order *order, const riffle_sides *keys, size_t diagonal);
+    /* How many of the first `diagonal` merged keys come from a. A near guess saves time. */
+    size_t (*split)(const riffle_order *order, const riffle_sides *keys, size_t diagonal,
+                    size_t guess);
 
     /* These two return false, having written nothing, if a side is unsorted. */
     bool (*merge_keys)(const riffle_order *order, const riffle_sides *keys, char *out,
@@ -42,7 +43,7 @@ typedef struct riffle_cpu_kernels {
     void (*number_path)(const uint8_t *path, size_t count, size_t a_first, size_t b_first,
                         char *out, riffle_traffic traffic);
 
-    void (*stream_copy)(char *to, const char *from, size_t bytes);
+    void (*stream_copy)(char *to, const char *from, size_t bytes, size_t lookahead_bytes);
     void (*fence)(void);
 } riffle_cpu_kernels;
 

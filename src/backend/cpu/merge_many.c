@@ -34,40 +34,48 @@ typedef struct sample_origin {
     size_t run, index;
 } sample_origin;
 
-static riffle_run carve_run(riffle_address *rest, size_t count, size_t key_bytes, size_t value_bytes)
+static riffle_run carve_run(riffle_address *rest, size_t count, size_t key_bytes,
+                            size_t value_bytes)
 {
     riffle_address keys = riffle_carve(rest, count * key_bytes);
-    return (riffle_run){.keys = keys, .values = riffle_carve(rest, count * value_bytes), .capacity = count};
+    return (riffle_run){
+        .keys = keys, .values = riffle_carve(rest, count * value_bytes), .capacity = count};
 }
 
-static riffle_run *carve_thread_memory(const slab_work *work, riffle_address *rest, riffle_run *spare)
+static riffle_run *carve_thread_memory(const slab_work *work, riffle_address *rest,
+                                       riffle_run *spare)
 {
     const riffle_many_runs *many = work->many;
     *spare = carve_run(rest, work->largest_slab, many->style.order.bytes, many->style.value_bytes);
-    return (riffle_run *)riffle_host_pointer(riffle_carve(rest, many->run_count * sizeof(riffle_run)));
+    return (riffle_run *)riffle_host_pointer(
+        riffle_carve(rest, many->run_count * sizeof(riffle_run)));
 }
 
 static void lay_out(slab_work *work, size_t capacity, riffle_address *rest)
 {
     const riffle_many_runs *many = work->many;
     size_t runs = max_size(many->run_count, 1), key_bytes = many->style.order.bytes;
-    size_t slab = max_size(many->slab_bytes / (key_bytes + many->style.value_bytes), runs * EFFICIENT_SHARE);
+    size_t slab =
+        max_size(many->slab_bytes / (key_bytes + many->style.value_bytes), runs * EFFICIENT_SHARE);
     size_t slabs = divide_up(capacity, slab);
     if (many->threads > many->rows)
-        slabs = max_size(slabs, min_size(many->threads * SLABS_PER_THREAD, capacity / (runs * SMALLEST_SHARE)));
+        slabs = max_size(
+            slabs, min_size(many->threads * SLABS_PER_THREAD, capacity / (runs * SMALLEST_SHARE)));
     work->slabs = max_size(slabs, 1);
     work->samples_per_slab = max_size(runs, LEAST_SAMPLES);
     size_t samples = work->slabs > 1 ? work->slabs * work->samples_per_slab : 0;
     /* One sample falls in every stratum. Beyond the strata of its own samples, a slab reaches into
      * at most two per run. */
-    size_t reach = samples ? (work->samples_per_slab + 2 * runs) * divide_up(capacity, samples) : capacity;
+    size_t reach =
+        samples ? (work->samples_per_slab + 2 * runs) * divide_up(capacity, samples) : capacity;
     work->largest_slab = min_size(capacity, max_size(reach, samples));
 
     work->samples = carve_run(rest, samples, key_bytes, sizeof(sample_origin));
     work->sorted_samples = carve_run(rest, samples, key_bytes, sizeof(sample_origin));
     work->spare_samples = carve_run(rest, samples, key_bytes, sizeof(sample_origin));
     work->keys = (riffle_keys *)riffle_host_pointer(riffle_carve(rest, runs * sizeof(riffle_keys)));
-    work->cuts = (size_t *)riffle_host_pointer(riffle_carve(rest, (work->slabs + 1) * runs * sizeof(size_t)));
+    work->cuts = (size_t *)riffle_host_pointer(
+        riffle_carve(rest, (work->slabs + 1) * runs * sizeof(size_t)));
     riffle_address one_thread = {0};
     riffle_run spare;
     carve_thread_memory(work, &one_thread, &spare);
@@ -82,16 +90,20 @@ size_t riffle_many_runs_scratch(const riffle_many_runs *many)
     return rest.offset;
 }
 
-static riffle_status merge_pair(void *context, const riffle_run *a, const riffle_run *b, const riffle_run *out)
+static riffle_status merge_pair(void *context, const riffle_run *a, const riffle_run *b,
+                                const riffle_run *out)
 {
-    return riffle_merge_span(context, a, b, out, 0, out->capacity) ? RIFFLE_OK : RIFFLE_ERROR_UNSORTED;
+    return riffle_merge_span(context, a, b, out, 0, out->capacity) ? RIFFLE_OK
+                                                                   : RIFFLE_ERROR_UNSORTED;
 }
 
-static bool merge_tree(riffle_merge_style style, const riffle_run *runs, size_t run_count, riffle_run out, riffle_run spare)
+static bool merge_tree(riffle_merge_style style, const riffle_run *runs, size_t run_count,
+                       riffle_run out, riffle_run spare)
 {
     /* Every level is read again, or overwrites lines that are in the cache already. */
     style.traffic.streaming = false;
-    riffle_merge_tree tree = {style.order.bytes, style.value_bytes, 1, runs, run_count, out, spare, merge_pair, &style};
+    riffle_merge_tree tree = {
+        style.order.bytes, style.value_bytes, 1, runs, run_count, out, spare, merge_pair, &style};
     return riffle_run_merge_tree(&tree) == RIFFLE_OK;
 }
 
@@ -112,7 +124,8 @@ static bool sort_samples(slab_work *work)
         size_t first = taken;
         for (; taken < count; taken++) {
             /* Scattered within the stratum, lest equal runs all be sampled at the same ranks. */
-            size_t stratum = share_start(total, count, taken), width = share_start(total, count, taken + 1) - stratum;
+            size_t stratum = share_start(total, count, taken),
+                   width = share_start(total, count, taken + 1) - stratum;
             size_t index = stratum + (taken * 0x9E3779B97F4A7C15 >> 24) % width - run_start;
             if (index >= work->keys[r].count) break;
             memcpy(keys + taken * bytes, work->keys[r].data + index * bytes, bytes);
@@ -135,10 +148,12 @@ static bool cut_row(slab_work *work, size_t row)
         work->cuts[work->slabs * runs + r] = run.capacity;
     }
     if (!sort_samples(work)) return false;
-    const sample_origin *sorted = (const sample_origin *)riffle_host_pointer(work->sorted_samples.values);
+    const sample_origin *sorted =
+        (const sample_origin *)riffle_host_pointer(work->sorted_samples.values);
     for (size_t slab = 1; slab < work->slabs; slab++) {
         sample_origin pivot = sorted[slab * work->samples_per_slab - 1];
-        riffle_cut_runs(&many->style.order, work->keys, runs, pivot.run, pivot.index, work->cuts + slab * runs);
+        riffle_cut_runs(&many->style.order, work->keys, runs, pivot.run, pivot.index,
+                        work->cuts + slab * runs);
     }
     return true;
 }
@@ -161,7 +176,8 @@ static bool merge_unit(const slab_work *work, size_t unit, riffle_run *pieces, r
     }
     if (count > work->largest_slab) return false;
     riffle_run out = riffle_row_of(many, &many->out, row);
-    return merge_tree(many->style, pieces, piece_count, riffle_run_part(&many->style, &out, start, start + count), spare);
+    return merge_tree(many->style, pieces, piece_count,
+                      riffle_run_part(&many->style, &out, start, start + count), spare);
 }
 
 static void merge_units(void *context, size_t thread)
@@ -192,7 +208,8 @@ bool riffle_merge_many_runs(const riffle_many_runs *many, size_t capacity, riffl
     if (many->out.capacity < work.samples.capacity) work.slabs = 1;
     bool is_cut = work.slabs > 1;
     work.units = is_cut ? work.slabs : many->rows;
-    for (; work.first_row < (is_cut ? many->rows : 1) && !atomic_load(&work.disorder); work.first_row++) {
+    for (; work.first_row < (is_cut ? many->rows : 1) && !atomic_load(&work.disorder);
+         work.first_row++) {
         if (is_cut && !(cut_row(&work, work.first_row) && cuts_rise(&work))) return false;
         atomic_store(&work.next_unit, 0);
         riffle_parallel(merge_units, &work, min_size(many->threads, work.units));

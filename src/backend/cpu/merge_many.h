@@ -12,7 +12,8 @@ typedef struct riffle_many_runs {
     riffle_run out;
 } riffle_many_runs;
 
-static inline riffle_run riffle_row_of(const riffle_many_runs *many, const riffle_run *run, size_t row)
+static inline riffle_run riffle_row_of(const riffle_many_runs *many, const riffle_run *run,
+                                       size_t row)
 {
     return riffle_run_part(&many->style, run, row * run->capacity, (row + 1) * run->capacity);
 }

@@ -15,13 +15,20 @@ ALWAYS_INLINE void move_ends(char *to, const char *from, size_t bytes, size_t wo
 
 ALWAYS_INLINE void move_item(char *to, const char *from, size_t bytes)
 {
-    if (bytes > 64) memcpy(to, from, bytes);
-    else if (bytes > 32) move_ends(to, from, bytes, 32);
-    else if (bytes > 16) move_ends(to, from, bytes, 16);
-    else if (bytes >= 8) move_ends(to, from, bytes, 8);
-    else if (bytes >= 4) move_ends(to, from, bytes, 4);
-    else if (bytes >= 2) move_ends(to, from, bytes, 2);
-    else *to = *from;
+    if (bytes > 64)
+        memcpy(to, from, bytes);
+    else if (bytes > 32)
+        move_ends(to, from, bytes, 32);
+    else if (bytes > 16)
+        move_ends(to, from, bytes, 16);
+    else if (bytes >= 8)
+        move_ends(to, from, bytes, 8);
+    else if (bytes >= 4)
+        move_ends(to, from, bytes, 4);
+    else if (bytes >= 2)
+        move_ends(to, from, bytes, 2);
+    else
+        *to = *from;
 }
 
 #endif

@@ -18,8 +18,10 @@ static bool is_forked(const riffle_gpu *gpu) { return gpu->process != getpid(); 
 riffle_status riffle_gpu_enter(riffle_gpu *gpu)
 {
     if (is_forked(gpu))
-        return riffle_fail(RIFFLE_ERROR_UNAVAILABLE, "%s is unavailable: its driver was loaded before this process was forked",
-                           gpu->device.info.name);
+        return riffle_fail(
+            RIFFLE_ERROR_UNAVAILABLE,
+            "%s is unavailable: its driver was loaded before this process was forked",
+            gpu->device.info.name);
     pthread_mutex_lock(&gpu->mutex);
     riffle_status status = gpu->active ? RIFFLE_OK : gpu->driver->activate(gpu);
     gpu->active = status == RIFFLE_OK;
@@ -33,7 +35,8 @@ static riffle_status allocate(riffle_device *device, size_t bytes, void **memory
     TRY(riffle_gpu_enter(gpu));
     riffle_status status = gpu->driver->allocate(gpu, bytes, memory);
     if (status != RIFFLE_ERROR_MEMORY) return status;
-    return riffle_fail(status, "out of memory: %zu more bytes are needed (%s)", bytes, riffle_last_error());
+    return riffle_fail(status, "out of memory: %zu more bytes are needed (%s)", bytes,
+                       riffle_last_error());
 }
 
 static void release(riffle_device *device, void *memory)
@@ -42,7 +45,8 @@ static void release(riffle_device *device, void *memory)
     if (!is_forked(gpu)) gpu->driver->release(gpu, memory);
 }
 
-static riffle_status write_bytes(riffle_device *device, riffle_address to, const void *from, size_t bytes)
+static riffle_status write_bytes(riffle_device *device, riffle_address to, const void *from,
+                                 size_t bytes)
 {
     riffle_gpu *gpu = (riffle_gpu *)device;
     TRY(riffle_gpu_enter(gpu));

@@ -43,7 +43,8 @@ bool riffle_cache_load(const char *identity, riffle_binary *binary)
     size_t bytes, start = strlen(identity) + 1;
     /* An entry is code, so one that another user could have planted does not count. */
     struct stat status;
-    if (!entry_path(identity, path) || lstat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid())
+    if (!entry_path(identity, path) || lstat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_uid != geteuid())
         return false;
     char *entry = riffle_read_file(path, MAX_ENTRY_BYTES, &bytes);
     uint64_t checksum;
@@ -76,7 +77,10 @@ void riffle_cache_store(const char *identity, riffle_binary binary)
     int file = mkostemp(draft, O_CLOEXEC);
     if (file < 0) return;
     uint64_t checksum = hash_bytes(binary.data, binary.bytes);
-    struct iovec parts[] = {{(void *)identity, strlen(identity) + 1}, {binary.data, binary.bytes}, {&checksum, sizeof checksum}};
-    bool whole = writev(file, parts, 3) == (ssize_t)(parts[0].iov_len + binary.bytes + sizeof checksum);
+    struct iovec parts[] = {{(void *)identity, strlen(identity) + 1},
+                            {binary.data, binary.bytes},
+                            {&checksum, sizeof checksum}};
+    bool whole =
+        writev(file, parts, 3) == (ssize_t)(parts[0].iov_len + binary.bytes + sizeof checksum);
     if (close(file) != 0 || !whole || rename(draft, path) != 0) unlink(draft);
 }

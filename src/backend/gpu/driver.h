@@ -38,11 +38,12 @@ typedef struct riffle_driver {
     riffle_status (*finish)(riffle_gpu *gpu, void *queue);
 
     /* Gives a loaded module, and if it can, the bytes from which `load` makes the same. */
-    riffle_status (*compile)(riffle_gpu *gpu, const char *source, void **module, riffle_binary *binary);
+    riffle_status (*compile)(riffle_gpu *gpu, const char *source, void **module,
+                             riffle_binary *binary);
     riffle_status (*load)(riffle_gpu *gpu, riffle_binary binary, void **module);
     riffle_status (*find_kernel)(riffle_gpu *gpu, void *module, const char *name, void **kernel);
-    riffle_status (*launch)(riffle_gpu *gpu, void *queue, void *kernel, size_t groups, size_t group_size,
-                            const riffle_arguments *arguments);
+    riffle_status (*launch)(riffle_gpu *gpu, void *queue, void *kernel, size_t groups,
+                            size_t group_size, const riffle_arguments *arguments);
 } riffle_driver;
 
 /* A driver embeds this at the start of its own device, which is never freed. */
@@ -67,6 +68,7 @@ typedef struct riffle_symbol {
 } riffle_symbol;
 
 /* Opens the first of `libraries`, a null-terminated list, that exists, and keeps it open. */
-riffle_status riffle_load_symbols(const char *const *libraries, const riffle_symbol *symbols, size_t count);
+riffle_status riffle_load_symbols(const char *const *libraries, const riffle_symbol *symbols,
+                                  size_t count);
 
 #endif

@@ -6,10 +6,7 @@
 #define KEYS_PER_WORD ((size_t)1 << 31)
 enum { LEAST_WORDS = 4096 };
 
-size_t riffle_fault_words(size_t keys)
-{
-    return 1 + divide_up(keys, KEYS_PER_WORD);
-}
+size_t riffle_fault_words(size_t keys) { return 1 + divide_up(keys, KEYS_PER_WORD); }
 
 void riffle_faults_free(riffle_gpu_queue *queue)
 {
@@ -23,7 +20,8 @@ static riffle_status clear_words(riffle_gpu_queue *queue, size_t count)
 {
     riffle_fault_log *log = &queue->faults;
     memset(log->words, 0xFF, count * sizeof *log->words);
-    return riffle_gpu_backend.write(queue->base.device, (riffle_address){log->memory, 0}, log->words, count * sizeof *log->words);
+    return riffle_gpu_backend.write(queue->base.device, (riffle_address){log->memory, 0},
+                                    log->words, count * sizeof *log->words);
 }
 
 static riffle_status create_log(riffle_gpu_queue *queue, size_t capacity)
@@ -34,7 +32,8 @@ static riffle_status create_log(riffle_gpu_queue *queue, size_t capacity)
     if (!log->inputs) return riffle_fail_memory(bytes);
     log->words = (uint32_t *)(log->inputs + capacity);
     log->capacity = capacity;
-    TRY(riffle_gpu_backend.allocate(queue->base.device, capacity * sizeof *log->words, &log->memory));
+    TRY(riffle_gpu_backend.allocate(queue->base.device, capacity * sizeof *log->words,
+                                    &log->memory));
     return clear_words(queue, capacity);
 }
 
@@ -49,7 +48,8 @@ riffle_status riffle_faults_reserve(riffle_gpu_queue *queue, size_t words)
     return status;
 }
 
-riffle_address riffle_faults_add(riffle_gpu_queue *queue, const riffle_checked_input *input, size_t words)
+riffle_address riffle_faults_add(riffle_gpu_queue *queue, const riffle_checked_input *input,
+                                 size_t words)
 {
     riffle_fault_log *log = &queue->faults;
     riffle_address first = {log->memory, log->word_count * sizeof *log->words};
@@ -65,7 +65,8 @@ static riffle_status first_fault(const riffle_fault_log *log)
         const riffle_checked_input *input = &log->inputs[i].input;
         if (words[0] != UINT32_MAX) return riffle_fail_length(input);
         for (size_t w = 1; w < log->inputs[i].words; w++)
-            if (words[w] != UINT32_MAX) return riffle_fail_unsorted(input, (w - 1) * KEYS_PER_WORD + words[w]);
+            if (words[w] != UINT32_MAX)
+                return riffle_fail_unsorted(input, (w - 1) * KEYS_PER_WORD + words[w]);
     }
     return RIFFLE_OK;
 }

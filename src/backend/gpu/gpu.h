@@ -16,7 +16,7 @@ typedef struct riffle_logged_input {
  * within each 2^31 keys. */
 typedef struct riffle_fault_log {
     void *memory;
-    uint32_t *words;              /* the host's copy */
+    uint32_t *words;             /* the host's copy */
     riffle_logged_input *inputs; /* in the order of their words */
     size_t word_count, input_count, capacity;
 } riffle_fault_log;
@@ -27,7 +27,10 @@ typedef struct riffle_gpu_queue {
     riffle_fault_log faults;
 } riffle_gpu_queue;
 
-static inline riffle_gpu *riffle_gpu_of(const riffle_gpu_queue *queue) { return (riffle_gpu *)queue->base.device; }
+static inline riffle_gpu *riffle_gpu_of(const riffle_gpu_queue *queue)
+{
+    return (riffle_gpu *)queue->base.device;
+}
 
 /* Fails in the child of a fork, and otherwise makes sure that the device is active. */
 riffle_status riffle_gpu_enter(riffle_gpu *gpu);
@@ -37,7 +40,8 @@ size_t riffle_fault_words(size_t keys);
 /* Makes room for that many more words, which may wait for the queue. */
 riffle_status riffle_faults_reserve(riffle_gpu_queue *queue, size_t words);
 /* The input's words, out of reserved room. */
-riffle_address riffle_faults_add(riffle_gpu_queue *queue, const riffle_checked_input *input, size_t words);
+riffle_address riffle_faults_add(riffle_gpu_queue *queue, const riffle_checked_input *input,
+                                 size_t words);
 /* Once the queue is idle: reports the first fault and empties the log. */
 riffle_status riffle_faults_collect(riffle_gpu_queue *queue);
 void riffle_faults_free(riffle_gpu_queue *queue);
@@ -48,15 +52,14 @@ typedef struct riffle_variant {
     char defines[256];
 } riffle_variant;
 
-/* The defines, the prelude and the file, for free(); null if memory ran out. */
-char *riffle_variant_source(const riffle_variant *variant);
-
 /* Compiles on first use, through the cache on disk. `kernel` is a literal. */
-riffle_status riffle_gpu_launch(riffle_gpu_queue *queue, const riffle_variant *variant, const char *kernel,
-                                size_t groups, size_t group_size, const riffle_arguments *arguments);
+riffle_status riffle_gpu_launch(riffle_gpu_queue *queue, const riffle_variant *variant,
+                                const char *kernel, size_t groups, size_t group_size,
+                                const riffle_arguments *arguments);
 
 /* Refuses a launch that the device cannot run. */
-riffle_status riffle_gpu_check_launch(const riffle_gpu *gpu, size_t groups, size_t group_size, size_t local_bytes);
+riffle_status riffle_gpu_check_launch(const riffle_gpu *gpu, size_t groups, size_t group_size,
+                                      size_t local_bytes);
 
 static inline void riffle_pass_number(riffle_arguments *arguments, uint64_t number)
 {
@@ -72,11 +75,11 @@ static inline void riffle_pass_address(riffle_arguments *arguments, riffle_addre
 }
 
 /* The widest unit, up to 16 bytes, that divides all the sizes and offsets or-ed into `bits`. */
-static inline size_t riffle_word_bytes(size_t bits) { return (size_t)1 << __builtin_ctzll(bits | 16); }
+static inline size_t riffle_word_bytes(size_t bits)
+{
+    return (size_t)1 << __builtin_ctzll(bits | 16);
+}
 
 extern const riffle_kernel riffle_gpu_copy, riffle_gpu_merge;
-
-riffle_variant riffle_copy_variant(size_t word_bytes, const size_t *parameters);
-riffle_variant riffle_merge_variant(const riffle_merge_job *job, size_t word_bytes, const size_t *parameters);
 
 #endif

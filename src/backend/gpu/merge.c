@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { BLOCK_SIZE, ITEMS_PER_THREAD };
+enum { BLOCK_SIZE, ITEMS_PER_THREAD, WALKS };
 
 /* Positions within a tile are 16-bit. */
 enum { MOST_TILE_KEYS = 32768 };
@@ -20,42 +20,56 @@ typedef struct merge_launch {
     size_t words_per_input; /* 0 if no input is checked */
 } merge_launch;
 
-riffle_variant riffle_merge_variant(const riffle_merge_job *job, size_t word_bytes, const size_t *parameters)
+static riffle_variant variant_for(const riffle_merge_job *job, size_t word_bytes,
+                                  const size_t *parameters)
 {
+    size_t walks = parameters[WALKS];
+    while (parameters[ITEMS_PER_THREAD] % walks)
+        walks--;
     riffle_variant variant = {.file = "merge.cl"};
-    snprintf(variant.defines, sizeof variant.defines,
-             "#define BLOCK_SIZE %zu\n#define ITEMS %zu\n#define KEY_BYTES %zu\n#define FLOAT_KEYS %d\n"
-             "#define INDICES %d\n#define WORD_BYTES %zu\n#define VALUE_WORDS %zu\n",
-             parameters[BLOCK_SIZE], parameters[ITEMS_PER_THREAD], job->order.bytes, job->order.infinity != 0,
-             job->indices, word_bytes, job->value_bytes / word_bytes);
+    snprintf(
+        variant.defines, sizeof variant.defines,
+        "#define BLOCK_SIZE %zu\n#define ITEMS %zu\n#define KEY_BYTES %zu\n#define FLOAT_KEYS %d\n"
+        "#define INDICES %d\n#define WORD_BYTES %zu\n#define VALUE_WORDS %zu\n#define WALKS %zu\n",
+        parameters[BLOCK_SIZE], parameters[ITEMS_PER_THREAD], job->order.bytes,
+        job->order.infinity != 0, job->indices, word_bytes, job->value_bytes / word_bytes, walks);
     return variant;
 }
 
-static size_t tile_keys_of(const riffle_plan *plan) { return plan->parameters[BLOCK_SIZE] * plan->parameters[ITEMS_PER_THREAD]; }
+static size_t tile_keys_of(const riffle_plan *plan)
+{
+    return plan->parameters[BLOCK_SIZE] * plan->parameters[ITEMS_PER_THREAD];
+}
 
-static riffle_address lay_out(const riffle_merge_job *job, const riffle_plan *plan, riffle_address *rest, riffle_run *spare)
+static riffle_address lay_out(const riffle_merge_job *job, const riffle_plan *plan,
+                              riffle_address *rest, riffle_run *spare)
 {
     *spare = (riffle_run){0};
     if (job->run_count > 2) {
         spare->keys = riffle_carve(rest, job->rows * job->out.capacity * job->order.bytes);
         spare->values = riffle_carve(rest, job->rows * job->out.capacity * job->value_bytes);
-        if (job->out.length.memory) spare->length = riffle_carve(rest, job->run_count * sizeof(int64_t));
+        if (job->out.length.memory)
+            spare->length = riffle_carve(rest, job->run_count * sizeof(int64_t));
     }
     return riffle_carve(rest, plan->tiles * sizeof(uint64_t));
 }
 
-static riffle_status plan_merge(const riffle_device *device, const void *description, riffle_plan *plan)
+static riffle_status plan_merge(const riffle_device *device, const void *description,
+                                riffle_plan *plan)
 {
     const riffle_merge_job *job = description;
     size_t tile_keys = tile_keys_of(plan);
     if (tile_keys > MOST_TILE_KEYS)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "block_size times items_per_thread is %zu; the most is %d", tile_keys, MOST_TILE_KEYS);
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT,
+                           "block_size times items_per_thread is %zu; the most is %d", tile_keys,
+                           MOST_TILE_KEYS);
     plan->tiles = job->out.capacity ? job->rows * divide_up(job->out.capacity, tile_keys) : 1;
     riffle_address rest = {0};
     riffle_run spare;
     lay_out(job, plan, &rest, &spare);
     plan->scratch_bytes = rest.offset;
-    return riffle_gpu_check_launch((const riffle_gpu *)device, plan->tiles, plan->parameters[BLOCK_SIZE],
+    return riffle_gpu_check_launch((const riffle_gpu *)device, plan->tiles,
+                                   plan->parameters[BLOCK_SIZE],
                                    (tile_keys + 8) * (job->order.bytes + sizeof(uint16_t)));
 }
 
@@ -66,34 +80,45 @@ static void pass_run(riffle_arguments *arguments, const riffle_run *run)
     riffle_pass_address(arguments, run->length);
 }
 
-static void pass_input(riffle_arguments *arguments, const merge_launch *launch, const riffle_run *run)
+static void pass_input(riffle_arguments *arguments, const merge_launch *launch,
+                       const riffle_run *run)
 {
     pass_run(arguments, run);
     bool checked = launch->words_per_input && run->input != RIFFLE_NO_INPUT;
-    riffle_pass_address(arguments, checked ? riffle_advance(launch->faults, run->input * launch->words_per_input * sizeof(uint32_t))
-                                           : (riffle_address){0});
+    riffle_pass_address(
+        arguments, checked ? riffle_advance(launch->faults,
+                                            run->input * launch->words_per_input * sizeof(uint32_t))
+                           : (riffle_address){0});
     riffle_pass_number(arguments, run->capacity);
 }
 
-static riffle_status merge_pair(void *context, const riffle_run *a, const riffle_run *b, const riffle_run *out)
+static riffle_status merge_pair(void *context, const riffle_run *a, const riffle_run *b,
+                                const riffle_run *out)
 {
     const merge_launch *launch = context;
     const riffle_merge_job *job = launch->job;
     if (job->rows * out->capacity == 0 && !out->length.memory) return RIFFLE_OK;
-    size_t tiles_per_row = max_size(divide_up(out->capacity, launch->tile_keys), 1), tiles = job->rows * tiles_per_row;
+    size_t tiles_per_row = max_size(divide_up(out->capacity, launch->tile_keys), 1),
+           tiles = job->rows * tiles_per_row;
     riffle_arguments arguments = {0};
     pass_input(&arguments, launch, a);
     pass_input(&arguments, launch, b);
     pass_run(&arguments, out);
     riffle_pass_address(&arguments, launch->splits);
-    const uint64_t numbers[] = {job->rows, tiles_per_row, job->verify, (uint64_t)job->order.flip,
-                                (uint64_t)job->order.bias, (uint64_t)job->order.infinity};
+    const uint64_t numbers[] = {job->rows,
+                                tiles_per_row,
+                                job->verify,
+                                (uint64_t)job->order.flip,
+                                (uint64_t)job->order.bias,
+                                (uint64_t)job->order.infinity};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         riffle_pass_number(&arguments, numbers[i]);
     if (tiles_per_row > 1)
-        TRY(riffle_gpu_launch(launch->queue, &launch->variant, "partition", divide_up(tiles, launch->block_size),
-                              launch->block_size, &arguments));
-    return riffle_gpu_launch(launch->queue, &launch->variant, "merge_tiles", tiles, launch->block_size, &arguments);
+        TRY(riffle_gpu_launch(launch->queue, &launch->variant, "partition",
+                              divide_up(tiles, launch->block_size), launch->block_size,
+                              &arguments));
+    return riffle_gpu_launch(launch->queue, &launch->variant, "merge_tiles", tiles,
+                             launch->block_size, &arguments);
 }
 
 /* In the inputs' order, so that the first fault is the one that the CPU would report. */
@@ -111,7 +136,8 @@ static riffle_status log_inputs(merge_launch *launch)
     return RIFFLE_OK;
 }
 
-static riffle_status run_merge(riffle_queue *queue, const void *description, const riffle_plan *plan, riffle_address scratch)
+static riffle_status run_merge(riffle_queue *queue, const void *description,
+                               const riffle_plan *plan, riffle_address scratch)
 {
     const riffle_merge_job *job = description;
     size_t alignment = job->value_bytes | job->out.values.offset;
@@ -120,19 +146,23 @@ static riffle_status run_merge(riffle_queue *queue, const void *description, con
     merge_launch launch = {
         .queue = (riffle_gpu_queue *)queue,
         .job = job,
-        .variant = riffle_merge_variant(job, riffle_word_bytes(alignment), plan->parameters),
+        .variant = variant_for(job, riffle_word_bytes(alignment), plan->parameters),
         .block_size = plan->parameters[BLOCK_SIZE],
         .tile_keys = tile_keys_of(plan),
     };
-    riffle_merge_tree tree = {job->order.bytes, job->value_bytes, job->rows, job->runs, job->run_count, job->out,
-                              .merge_pair = merge_pair, .context = &launch};
+    riffle_merge_tree tree = {
+        job->order.bytes, job->value_bytes,         job->rows,         job->runs, job->run_count,
+        job->out,         .merge_pair = merge_pair, .context = &launch};
     launch.splits = lay_out(job, plan, &scratch, &tree.spare);
     TRY(log_inputs(&launch));
     return riffle_run_merge_tree(&tree);
 }
 
 const riffle_kernel riffle_gpu_merge = {
-    .parameters = {2, {[BLOCK_SIZE] = {"block_size", 1, 1024}, [ITEMS_PER_THREAD] = {"items_per_thread", 1, MOST_TILE_KEYS}}},
+    .parameters = {3,
+                   {[BLOCK_SIZE] = {"block_size", 1, 1024},
+                    [ITEMS_PER_THREAD] = {"items_per_thread", 1, MOST_TILE_KEYS},
+                    [WALKS] = {"walks", 1, 16}}},
     .plan = plan_merge,
     .run = run_merge,
 };

@@ -26,16 +26,21 @@ static const char *embedded_text(const char *name)
     return file->text;
 }
 
-char *riffle_variant_source(const riffle_variant *variant)
+static char *source_of(const riffle_variant *variant)
 {
     char *source;
-    return asprintf(&source, "%s%s%s", variant->defines, embedded_text("prelude.cl"), embedded_text(variant->file)) < 0 ? NULL : source;
+    return asprintf(&source, "%s%s%s", variant->defines, embedded_text("prelude.cl"),
+                    embedded_text(variant->file)) < 0
+               ? NULL
+               : source;
 }
 
-static riffle_status load_or_compile(riffle_gpu *gpu, const char *identity, const char *source, void **module)
+static riffle_status load_or_compile(riffle_gpu *gpu, const char *identity, const char *source,
+                                     void **module)
 {
     riffle_binary binary = {0};
-    bool loaded = riffle_cache_load(identity, &binary) && gpu->driver->load(gpu, binary, module) == RIFFLE_OK;
+    bool loaded =
+        riffle_cache_load(identity, &binary) && gpu->driver->load(gpu, binary, module) == RIFFLE_OK;
     free(binary.data);
     if (loaded) return RIFFLE_OK;
     binary = (riffle_binary){0};
@@ -45,18 +50,22 @@ static riffle_status load_or_compile(riffle_gpu *gpu, const char *identity, cons
     return status;
 }
 
-static riffle_status find_program(riffle_gpu *gpu, const riffle_variant *variant, riffle_program **found)
+static riffle_status find_program(riffle_gpu *gpu, const riffle_variant *variant,
+                                  riffle_program **found)
 {
     for (*found = gpu->programs; *found; *found = (*found)->next)
-        if (strcmp((*found)->variant.file, variant->file) == 0 && strcmp((*found)->variant.defines, variant->defines) == 0)
+        if (strcmp((*found)->variant.file, variant->file) == 0 &&
+            strcmp((*found)->variant.defines, variant->defines) == 0)
             return RIFFLE_OK;
     const riffle_device_info *info = &gpu->device.info;
-    char *source = riffle_variant_source(variant), *identity = NULL;
-    if (source && asprintf(&identity, "%s\n%s\n%s\n%s\n%s", info->model, info->architecture, info->driver, gpu->compiler, source) < 0)
+    char *source = source_of(variant), *identity = NULL;
+    if (source && asprintf(&identity, "%s\n%s\n%s\n%s\n%s", info->model, info->architecture,
+                           info->driver, gpu->compiler, source) < 0)
         identity = NULL;
     riffle_program *program = calloc(1, sizeof *program);
-    riffle_status status = identity && program ? load_or_compile(gpu, identity, source, &program->module)
-                                               : riffle_fail_memory(sizeof *program);
+    riffle_status status = identity && program
+                               ? load_or_compile(gpu, identity, source, &program->module)
+                               : riffle_fail_memory(sizeof *program);
     free(identity);
     free(source);
     if (status != RIFFLE_OK) {
@@ -69,21 +78,24 @@ static riffle_status find_program(riffle_gpu *gpu, const riffle_variant *variant
     return RIFFLE_OK;
 }
 
-static riffle_status find_kernel(riffle_gpu *gpu, const riffle_variant *variant, const char *name, void **handle)
+static riffle_status find_kernel(riffle_gpu *gpu, const riffle_variant *variant, const char *name,
+                                 void **handle)
 {
     riffle_program *program;
     TRY(find_program(gpu, variant, &program));
     size_t k = 0;
     while (program->kernels[k].name && strcmp(program->kernels[k].name, name) != 0)
         k++;
-    if (!program->kernels[k].name) TRY(gpu->driver->find_kernel(gpu, program->module, name, &program->kernels[k].handle));
+    if (!program->kernels[k].name)
+        TRY(gpu->driver->find_kernel(gpu, program->module, name, &program->kernels[k].handle));
     program->kernels[k].name = name;
     *handle = program->kernels[k].handle;
     return RIFFLE_OK;
 }
 
-riffle_status riffle_gpu_launch(riffle_gpu_queue *queue, const riffle_variant *variant, const char *kernel,
-                                size_t groups, size_t group_size, const riffle_arguments *arguments)
+riffle_status riffle_gpu_launch(riffle_gpu_queue *queue, const riffle_variant *variant,
+                                const char *kernel, size_t groups, size_t group_size,
+                                const riffle_arguments *arguments)
 {
     riffle_gpu *gpu = riffle_gpu_of(queue);
     TRY(riffle_gpu_enter(gpu));
@@ -91,20 +103,26 @@ riffle_status riffle_gpu_launch(riffle_gpu_queue *queue, const riffle_variant *v
     pthread_mutex_lock(&gpu->mutex);
     void *handle;
     riffle_status status = find_kernel(gpu, variant, kernel, &handle);
-    if (status == RIFFLE_OK) status = gpu->driver->launch(gpu, queue->handle, handle, groups, group_size, arguments);
+    if (status == RIFFLE_OK)
+        status = gpu->driver->launch(gpu, queue->handle, handle, groups, group_size, arguments);
     pthread_mutex_unlock(&gpu->mutex);
     return status;
 }
 
-riffle_status riffle_gpu_check_launch(const riffle_gpu *gpu, size_t groups, size_t group_size, size_t local_bytes)
+riffle_status riffle_gpu_check_launch(const riffle_gpu *gpu, size_t groups, size_t group_size,
+                                      size_t local_bytes)
 {
     const char *name = gpu->device.info.name;
     if (group_size > gpu->max_group_size)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "block_size is %zu, but %s allows at most %zu", group_size, name, gpu->max_group_size);
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "block_size is %zu, but %s allows at most %zu",
+                           group_size, name, gpu->max_group_size);
     if (local_bytes > gpu->local_bytes)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "the parameters need %zu bytes of local memory, but %s has %zu",
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT,
+                           "the parameters need %zu bytes of local memory, but %s has %zu",
                            local_bytes, name, gpu->local_bytes);
     if (groups > INT32_MAX)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "the work needs %zu blocks, but one launch has at most %d", groups, INT32_MAX);
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT,
+                           "the work needs %zu blocks, but one launch has at most %d", groups,
+                           INT32_MAX);
     return RIFFLE_OK;
 }

@@ -3,7 +3,8 @@
 
 #include <dlfcn.h>
 
-riffle_status riffle_load_symbols(const char *const *libraries, const riffle_symbol *symbols, size_t count)
+riffle_status riffle_load_symbols(const char *const *libraries, const riffle_symbol *symbols,
+                                  size_t count)
 {
     void *library = NULL;
     for (const char *const *name = libraries; *name && !library; name++) {

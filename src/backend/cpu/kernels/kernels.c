@@ -3,6 +3,7 @@
 
 #include "follow_path.h"
 #include "merge_keys.h"
+#include "split.h"
 #include "trace_path.h"
 
 const riffle_cpu_kernels KERNEL_TABLE = {

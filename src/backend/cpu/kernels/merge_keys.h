@@ -4,46 +4,21 @@
 #ifndef RIFFLE_KERNELS_MERGE_KEYS_H
 #define RIFFLE_KERNELS_MERGE_KEYS_H
 
+#include "bitonic.h"
 #include "stage.h"
-
-ALWAYS_INLINE void order_lanes(vec *low, vec *high)
-{
-    vec minimum = vec_min(*low, *high);
-    *high = vec_max(*low, *high);
-    *low = minimum;
-}
-
-/* Sorts two bitonic vectors, each by itself. A zip rotates the bits of an element's position,
- * the top one of which says in which vector it is. So each zip brings the next pairs to compare
- * face to face, and the last ones complete the rotation. */
-ALWAYS_INLINE void sort_bitonic_pair(vec *x, vec *y)
-{
-    UNROLLED
-    for (size_t distance = LANES / 2; distance > 0; distance /= 2) {
-        if (distance >= BLOCK_LANES)
-            vec_zip_blocks(x, y);
-        else
-            vec_zip_lanes(x, y);
-        order_lanes(x, y);
-    }
-    vec_zip_lanes(x, y);
-    vec_zip_blocks(x, y);
-}
 
 /* Writes the first `count` >= LANES keys of the merge. */
 ALWAYS_INLINE void merge_staged(const vec_order *order, const staged_tile *tile, size_t count,
-                                const riffle_sides keys, char *out, size_t lookahead, bool streaming)
+                                const riffle_sides keys, char *out, size_t lookahead,
+                                bool streaming)
 {
     chains walk = start_chains(tile, count, LANES);
     for (size_t done = 0; done < walk.length; done += LANES) {
         prefetch_round(&keys, lookahead, done, LANES);
         vec merged[CHAINS];
         UNROLLED
-        for (int c = 0; c < CHAINS; c++) {
-            vec a, reversed_b;
-            step_chain(&walk, c, done, &a, &reversed_b);
-            merged[c] = vec_min(a, reversed_b);
-        }
+        for (int c = 0; c < CHAINS; c++)
+            merged[c] = step_chain(&walk, c, done).ranks;
         UNROLLED
         for (int c = 0; c < CHAINS; c += 2)
             sort_bitonic_pair(&merged[c], &merged[c + 1]);
@@ -58,7 +33,8 @@ ALWAYS_INLINE void merge_staged(const vec_order *order, const staged_tile *tile,
     }
 }
 
-ALWAYS_INLINE void merge_short(const vec_order *order, const staged_tile *tile, size_t count, char *out)
+ALWAYS_INLINE void merge_short(const vec_order *order, const staged_tile *tile, size_t count,
+                               char *out)
 {
     vec merged = vec_min(vec_load(tile->ranks), vec_load(tile->ranks + tile->top - LANES));
     vec unused = merged;
@@ -70,8 +46,10 @@ ALWAYS_INLINE void merge_short(const vec_order *order, const staged_tile *tile, 
 static void copy_ties(const riffle_sides *keys, size_t a_begin, size_t a_end, size_t b_begin,
                       size_t b_end, char *out)
 {
-    memcpy(out + (a_begin + b_begin) * LANE_BYTES, keys->a + a_begin * LANE_BYTES, (a_end - a_begin) * LANE_BYTES);
-    memcpy(out + (a_end + b_begin) * LANE_BYTES, keys->b + b_begin * LANE_BYTES, (b_end - b_begin) * LANE_BYTES);
+    memcpy(out + (a_begin + b_begin) * LANE_BYTES, keys->a + a_begin * LANE_BYTES,
+           (a_end - a_begin) * LANE_BYTES);
+    memcpy(out + (a_end + b_begin) * LANE_BYTES, keys->b + b_begin * LANE_BYTES,
+           (b_end - b_begin) * LANE_BYTES);
 }
 
 static void restore_zeros(const staged_tile *tile, const riffle_sides *keys, char *out)

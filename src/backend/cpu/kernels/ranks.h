@@ -10,7 +10,10 @@ typedef struct vec_order {
     vec flip, bias, infinity;
 } vec_order;
 
-ALWAYS_INLINE bool has_float_keys(const riffle_order *order) { return LANE_BITS > 8 && order->infinity; }
+ALWAYS_INLINE bool has_float_keys(const riffle_order *order)
+{
+    return LANE_BITS > 8 && order->infinity;
+}
 
 ALWAYS_INLINE vec_order vec_order_of(const riffle_order *order, bool is_float)
 {
@@ -30,7 +33,7 @@ ALWAYS_INLINE vec ranks_of(const vec_order *order, vec keys)
 /* Exact except for a float's zeros and NaNs, whose bits the rank has lost. */
 ALWAYS_INLINE vec keys_of(const vec_order *order, vec ranks)
 {
-    vec bits = order->is_float ? vec_or(vec_abs(ranks), vec_and(ranks, vec_splat(LANE_MIN)))
+    vec bits = order->is_float   ? vec_or(vec_abs(ranks), vec_and(ranks, vec_splat(LANE_MIN)))
                : LANE_BITS == 64 ? vec_sub(ranks, order->bias)
                                  : ranks;
     return vec_xor(bits, order->flip);

@@ -1,4 +1,4 @@
-/* What both merge kernels share: cutting, staging and walking a tile.
+/* What both merge kernels share: staging and walking a tile.
  *
  * Staging checks that both sides are sorted and writes their ranks into one array: a upward from
  * the bottom, b downward from the top, LANE_MAX between them. The loops that follow then need no
@@ -14,9 +14,7 @@
 #include "ranks.h"
 
 /* Enough to hide a step's latency, and even because vectors are sorted in pairs. */
-#ifndef CHAINS
 #define CHAINS 6
-#endif
 
 /* Walks end on a whole byte of the path, so they may run this far into the padding. */
 #define GRANULE (LANES < 8 ? 8 : LANES)
@@ -28,32 +26,28 @@ typedef struct staged_tile {
     size_t a_count, b_count; /* without the keys of rank LANE_MAX, which look like padding */
 } staged_tile;
 
-static size_t split(const riffle_order *order, const riffle_sides *keys, size_t diagonal)
-{
-    size_t low = diagonal - min_size(diagonal, keys->b_count);
-    size_t span = min_size(diagonal, keys->a_count) - low;
-    while (span > 0) {
-        size_t half = span / 2, probe = low + half;
-        size_t from_a = riffle_rank_sized(order, LANE_BYTES, keys->a, probe) <=
-                        riffle_rank_sized(order, LANE_BYTES, keys->b, diagonal - 1 - probe);
-        low += (span - half) & -from_a;
-        span = half;
-    }
-    return low;
-}
-
 /* How many of the `count` ranks first[0], first[direction], ... are below `limit`. */
 ALWAYS_INLINE size_t count_below(const lane *first, ptrdiff_t direction, size_t count, lane limit)
 {
     size_t low = 0;
     for (size_t span = count; span > 0; span /= 2)
-        low += (span - span / 2) & -(size_t)(first[(ptrdiff_t)(low + span / 2) * direction] < limit);
+        low +=
+            (span - span / 2) & -(size_t)(first[(ptrdiff_t)(low + span / 2) * direction] < limit);
     return low;
 }
 
-ALWAYS_INLINE size_t a_below(const staged_tile *tile, lane limit) { return count_below(tile->ranks, 1, tile->a_count, limit); }
-ALWAYS_INLINE size_t b_below(const staged_tile *tile, lane limit) { return count_below(tile->ranks + tile->top - 1, -1, tile->b_count, limit); }
-ALWAYS_INLINE lane b_rank(const staged_tile *tile, size_t index) { return tile->ranks[tile->top - 1 - index]; }
+ALWAYS_INLINE size_t a_below(const staged_tile *tile, lane limit)
+{
+    return count_below(tile->ranks, 1, tile->a_count, limit);
+}
+ALWAYS_INLINE size_t b_below(const staged_tile *tile, lane limit)
+{
+    return count_below(tile->ranks + tile->top - 1, -1, tile->b_count, limit);
+}
+ALWAYS_INLINE lane b_rank(const staged_tile *tile, size_t index)
+{
+    return tile->ranks[tile->top - 1 - index];
+}
 
 /* Both sides hold a key. False if one is unsorted. */
 ALWAYS_INLINE bool stage(const vec_order *order, const riffle_sides *keys, staged_tile *tile)
@@ -97,7 +91,8 @@ ALWAYS_INLINE chains start_chains(const staged_tile *tile, size_t span, size_t u
         width[c] = high[c] - low[c];
     }
     /* Bisect all diagonals together, until one vector comparison can finish each. */
-    for (size_t widest = min_size(tile->a_count, tile->b_count); widest > LANES; widest -= widest / 2) {
+    for (size_t widest = min_size(tile->a_count, tile->b_count); widest > LANES;
+         widest -= widest / 2) {
         UNROLLED
         for (int c = 1; c < CHAINS; c++) {
             size_t half = width[c] / 2;
@@ -117,22 +112,31 @@ ALWAYS_INLINE chains start_chains(const staged_tile *tile, size_t span, size_t u
     return walk;
 }
 
-/* Loads both sides for a chain that has merged `done` keys, and advances it. */
-ALWAYS_INLINE void step_chain(chains *walk, int chain, size_t done, vec *a, vec *reversed_b)
+typedef struct step {
+    vec ranks; /* bitonic */
+    vec_mask from_b;
+} step;
+
+/* The next keys of a chain that has merged `done`. */
+ALWAYS_INLINE step step_chain(chains *walk, int chain, size_t done)
 {
-    *a = vec_load(walk->next[chain]);
-    *reversed_b = vec_load(walk->next[chain] + (walk->gap - done) - walk->start[chain]);
-    walk->next[chain] += LANES - mask_count(vec_greater(*a, *reversed_b));
+    vec a = vec_load(walk->next[chain]);
+    vec reversed_b = vec_load(walk->next[chain] + (walk->gap - done) - walk->start[chain]);
+    vec_mask from_b = vec_greater(a, reversed_b);
+    walk->next[chain] += LANES - mask_count(from_b);
+    return (step){vec_min(a, reversed_b), from_b};
 }
 
 /* Called with every round of `round_keys` keys a chain, this prefetches as much of each side as the
  * tile consumes, so that memory works while the vector units do. */
-ALWAYS_INLINE void prefetch_round(const riffle_sides *keys, size_t lookahead, size_t done, size_t round_keys)
+ALWAYS_INLINE void prefetch_round(const riffle_sides *keys, size_t lookahead, size_t done,
+                                  size_t round_keys)
 {
     if (!lookahead) return;
     size_t position = done * CHAINS;
     /* Integers, because these addresses may lie past the arrays. */
-    uintptr_t side = position < keys->a_count ? (uintptr_t)keys->a : (uintptr_t)keys->b - keys->a_count * LANE_BYTES;
+    uintptr_t side = position < keys->a_count ? (uintptr_t)keys->a
+                                              : (uintptr_t)keys->b - keys->a_count * LANE_BYTES;
     UNROLLED
     for (size_t line = 0; line < CHAINS * round_keys * LANE_BYTES; line += CACHE_LINE)
         __builtin_prefetch((const void *)(side + (position + lookahead) * LANE_BYTES + line), 0, 2);

@@ -4,49 +4,70 @@
 #ifndef RIFFLE_KERNELS_TRACE_PATH_H
 #define RIFFLE_KERNELS_TRACE_PATH_H
 
+#include "bitonic.h"
 #include "stage.h"
 
-/* The path of one step of every chain. Lane k bisects diagonal k of the two vectors, which is
- * stable by construction, and then compares the two keys that it finds there. */
-ALWAYS_INLINE void trace_steps(const vec *a, const vec *reversed_b, uint64_t *bits)
+/* Shifts out the sign and shifts in the side, so that the network keeps a before b on ties and the
+ * path can be read off its result. This keeps the order of ranks that have one sign. */
+ALWAYS_INLINE vec tagged(step keys)
 {
-    vec diagonal = vec_iota(), to_b = vec_sub(vec_splat(LANES - 1), diagonal), taken[CHAINS];
-    UNROLLED
-    for (int c = 0; c < CHAINS; c++)
-        taken[c] = vec_splat(0);
-    UNROLLED
-    for (size_t stride = LANES / 2; stride > 0; stride /= 2) {
-        UNROLLED
-        for (int c = 0; c < CHAINS; c++) {
-            vec more = vec_min(vec_add(taken[c], vec_splat((lane)stride)), diagonal);
-            vec last_a = vec_permute(vec_shift_in(a[c], a[c]), more);
-            vec next_b = vec_permute(reversed_b[c], vec_add(more, to_b));
-            taken[c] = vec_select(vec_greater(last_a, next_b), taken[c], more);
-        }
-    }
-    UNROLLED
-    for (int c = 0; c < CHAINS; c++)
-        bits[c] = mask_bits(vec_greater(vec_permute(a[c], taken[c]),
-                                        vec_permute(reversed_b[c], vec_add(taken[c], to_b))));
+    return vec_add(vec_add(keys.ranks, keys.ranks),
+                   vec_select(keys.from_b, vec_splat(LANE_MIN + 1), vec_splat(LANE_MIN)));
 }
 
-static void trace_dense(const staged_tile *tile, const riffle_sides keys, uint8_t *path, size_t lookahead)
+ALWAYS_INLINE uint64_t tags_of(vec sorted)
 {
-    chains walk = start_chains(tile, round_up(tile->a_count + tile->b_count, GRANULE), GRANULE);
+    return mask_bits(vec_greater(vec_and(sorted, vec_splat(1)), vec_splat(0)));
+}
+
+/* At most one step of a tile has both signs. Sorts its negative ranks and its others apart. */
+ALWAYS_INLINE uint64_t trace_both_signs(step keys, vec_mask negative)
+{
+    vec low = vec_select(negative, tagged(keys), vec_splat(LANE_MAX));
+    vec high = vec_select(negative, vec_splat(LANE_MIN), tagged(keys));
+    sort_bitonic_pair(&low, &high);
+    return tags_of(
+        vec_select(vec_greater(vec_splat((lane)mask_count(negative)), vec_iota()), low, high));
+}
+
+/* The path of the next step of two chains. */
+ALWAYS_INLINE void trace_pair(const step steps[2], bool may_have_both_signs, uint64_t bits[2])
+{
+    vec x = tagged(steps[0]), y = tagged(steps[1]);
+    sort_bitonic_pair(&x, &y);
+    bits[0] = tags_of(x);
+    bits[1] = tags_of(y);
+    if (!may_have_both_signs) return;
+    UNROLLED
+    for (int c = 0; c < 2; c++) {
+        vec_mask negative = vec_greater(vec_splat(0), steps[c].ranks);
+        if (__builtin_expect(mask_bits(negative) != 0 && mask_bits(negative) != LANE_MASK_BITS, 0))
+            bits[c] = trace_both_signs(steps[c], negative);
+    }
+}
+
+static void trace_dense(const staged_tile *tile, const riffle_sides keys, uint8_t *path,
+                        size_t lookahead)
+{
+    size_t count = tile->a_count + tile->b_count;
+    /* A last step that is not full takes in padding, which is positive. */
+    bool both_signs = LANES > 1 && (tile->ranks[0] < 0 || b_rank(tile, 0) < 0) &&
+                      (count % LANES || tile->ranks[tile->a_count - 1] >= 0 ||
+                       b_rank(tile, tile->b_count - 1) >= 0);
+    chains walk = start_chains(tile, round_up(count, GRANULE), GRANULE);
     for (size_t done = 0; done < walk.length; done += GRANULE) {
         prefetch_round(&keys, lookahead, done, GRANULE);
         uint64_t granules[CHAINS] = {0};
-        UNROLLED
         for (size_t within = 0; within < GRANULE; within += LANES) {
-            vec a[CHAINS], reversed_b[CHAINS];
-            uint64_t bits[CHAINS];
             UNROLLED
-            for (int c = 0; c < CHAINS; c++)
-                step_chain(&walk, c, done + within, &a[c], &reversed_b[c]);
-            trace_steps(a, reversed_b, bits);
-            UNROLLED
-            for (int c = 0; c < CHAINS; c++)
-                granules[c] |= bits[c] << within;
+            for (int c = 0; c < CHAINS; c += 2) {
+                step steps[2] = {step_chain(&walk, c, done + within),
+                                 step_chain(&walk, c + 1, done + within)};
+                uint64_t bits[2];
+                trace_pair(steps, both_signs, bits);
+                granules[c] |= bits[0] << within;
+                granules[c + 1] |= bits[1] << within;
+            }
         }
         UNROLLED
         for (int c = 0; c < CHAINS; c++)
@@ -54,7 +75,10 @@ static void trace_dense(const staged_tile *tile, const riffle_sides keys, uint8_
     }
 }
 
-ALWAYS_INLINE void flip_bit(uint8_t *path, size_t position) { path[position / 8] ^= (uint8_t)(1U << position % 8); }
+ALWAYS_INLINE void flip_bit(uint8_t *path, size_t position)
+{
+    path[position / 8] ^= (uint8_t)(1U << position % 8);
+}
 
 static void flip_bits(uint8_t *path, size_t begin, size_t end)
 {
@@ -76,8 +100,8 @@ static bool trace_path(const riffle_order *order, const riffle_sides *keys, uint
     size_t count = keys->a_count + keys->b_count, ranked = tile.a_count + tile.b_count;
     memset(path, 0, RIFFLE_PATH_BYTES(count));
 
-    /* Searching for one key costs about as much as four steps. */
-    size_t few = ranked / (4 * GRANULE);
+    /* Searching for one key costs about as much as eight steps. */
+    size_t few = ranked / (8 * GRANULE);
     if (tile.b_count <= few) {
         for (size_t j = 0; j < tile.b_count; j++)
             flip_bit(path, j + a_below(&tile, (lane)(b_rank(&tile, j) + 1)));

@@ -20,7 +20,10 @@ ALWAYS_INLINE vec vec_and(vec a, vec b) { return _mm256_and_si256(a, b); }
 ALWAYS_INLINE vec vec_or(vec a, vec b) { return _mm256_or_si256(a, b); }
 ALWAYS_INLINE vec vec_xor(vec a, vec b) { return _mm256_xor_si256(a, b); }
 ALWAYS_INLINE vec_mask vec_greater(vec a, vec b) { return OP(cmpgt)(a, b); }
-ALWAYS_INLINE vec vec_select(vec_mask mask, vec if_true, vec if_false) { return _mm256_blendv_epi8(if_false, if_true, mask); }
+ALWAYS_INLINE vec vec_select(vec_mask mask, vec if_true, vec if_false)
+{
+    return _mm256_blendv_epi8(if_false, if_true, mask);
+}
 
 #if LANE_BITS == 64
 ALWAYS_INLINE vec vec_splat(lane value) { return _mm256_set1_epi64x(value); }
@@ -40,7 +43,6 @@ ALWAYS_INLINE vec vec_abs(vec v) { return OP(abs)(v); }
 
 ALWAYS_INLINE vec_mask mask_none(void) { return _mm256_setzero_si256(); }
 ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return vec_or(a, b); }
-ALWAYS_INLINE vec_mask mask_and_not(vec_mask a, vec_mask b) { return _mm256_andnot_si256(b, a); }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return !_mm256_testz_si256(mask, mask); }
 
 ALWAYS_INLINE uint64_t mask_bits(vec_mask mask)
@@ -77,7 +79,10 @@ ALWAYS_INLINE vec vec_permute(vec v, vec index)
 #endif
 }
 
-ALWAYS_INLINE vec vec_reverse(vec v) { return vec_permute(v, vec_sub(vec_splat(LANES - 1), vec_iota())); }
+ALWAYS_INLINE vec vec_reverse(vec v)
+{
+    return vec_permute(v, vec_sub(vec_splat(LANES - 1), vec_iota()));
+}
 
 ALWAYS_INLINE vec vec_shift_in(vec before, vec v)
 {
@@ -101,7 +106,8 @@ ALWAYS_INLINE void vec_zip_blocks(vec *x, vec *y)
 ALWAYS_INLINE vec vec_widen(const uint64_t *bytes)
 {
 #if LANE_BITS == 8
-    return _mm256_setr_epi64x((int64_t)bytes[0], (int64_t)bytes[1], (int64_t)bytes[2], (int64_t)bytes[3]);
+    return _mm256_setr_epi64x((int64_t)bytes[0], (int64_t)bytes[1], (int64_t)bytes[2],
+                              (int64_t)bytes[3]);
 #elif LANE_BITS == 16
     return OP(cvtepi8)(_mm_set_epi64x((int64_t)bytes[1], (int64_t)bytes[0]));
 #else

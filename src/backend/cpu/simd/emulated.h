@@ -8,7 +8,10 @@ ALWAYS_INLINE vec vec_load_first(const void *from, size_t count)
     return vec_load(lanes);
 }
 
-ALWAYS_INLINE void vec_store_first(void *to, vec v, size_t count) { memcpy(to, &v, count * LANE_BYTES); }
+ALWAYS_INLINE void vec_store_first(void *to, vec v, size_t count)
+{
+    memcpy(to, &v, count * LANE_BYTES);
+}
 
 ALWAYS_INLINE vec vec_riffle(vec a, vec b, uint64_t bits)
 {

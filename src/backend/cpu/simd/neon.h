@@ -36,7 +36,10 @@ ALWAYS_INLINE vec vec_and(vec a, vec b) { return OP(vand)(a, b); }
 ALWAYS_INLINE vec vec_or(vec a, vec b) { return OP(vorr)(a, b); }
 ALWAYS_INLINE vec vec_xor(vec a, vec b) { return OP(veor)(a, b); }
 ALWAYS_INLINE vec_mask vec_greater(vec a, vec b) { return OP(vcgt)(a, b); }
-ALWAYS_INLINE vec vec_select(vec_mask mask, vec if_true, vec if_false) { return OP(vbsl)(mask, if_true, if_false); }
+ALWAYS_INLINE vec vec_select(vec_mask mask, vec if_true, vec if_false)
+{
+    return OP(vbsl)(mask, if_true, if_false);
+}
 
 #if LANE_BITS == 64
 ALWAYS_INLINE vec vec_min(vec a, vec b) { return vec_select(vec_greater(a, b), b, a); }
@@ -48,7 +51,6 @@ ALWAYS_INLINE vec vec_max(vec a, vec b) { return OP(vmax)(a, b); }
 
 ALWAYS_INLINE vec_mask mask_none(void) { return (vec_mask)vec_splat(0); }
 ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return MASK_OP(vorr)(a, b); }
-ALWAYS_INLINE vec_mask mask_and_not(vec_mask a, vec_mask b) { return MASK_OP(vbic)(a, b); }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return vmaxvq_u32((uint32x4_t)mask) != 0; }
 ALWAYS_INLINE size_t mask_count(vec_mask mask) { return (size_t)-OP(vaddv)((vec)mask); }
 
@@ -74,7 +76,10 @@ ALWAYS_INLINE vec vec_permute(vec v, vec index)
     return (vec)vqtbl1q_u8((uint8x16_t)v, vmlaq_u8(within, spread, vdupq_n_u8(LANE_BYTES)));
 }
 
-ALWAYS_INLINE vec vec_reverse(vec v) { return vec_permute(v, vec_sub(vec_splat(LANES - 1), vec_iota())); }
+ALWAYS_INLINE vec vec_reverse(vec v)
+{
+    return vec_permute(v, vec_sub(vec_splat(LANES - 1), vec_iota()));
+}
 ALWAYS_INLINE vec vec_shift_in(vec before, vec v) { return OP(vext)(before, v, LANES - 1); }
 
 ALWAYS_INLINE void vec_zip_lanes(vec *x, vec *y)

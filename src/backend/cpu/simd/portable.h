@@ -16,8 +16,14 @@ ALWAYS_INLINE vec vec_load(const void *from)
 ALWAYS_INLINE void vec_store(void *to, vec v) { memcpy(to, &v, sizeof v); }
 ALWAYS_INLINE void vec_stream(void *to, vec v) { vec_store(to, v); }
 ALWAYS_INLINE void stream_fence(void) {}
-ALWAYS_INLINE vec vec_load_first(const void *from, size_t count) { return (void)from, (void)count, 0; }
-ALWAYS_INLINE void vec_store_first(void *to, vec v, size_t count) { (void)to, (void)v, (void)count; }
+ALWAYS_INLINE vec vec_load_first(const void *from, size_t count)
+{
+    return (void)from, (void)count, 0;
+}
+ALWAYS_INLINE void vec_store_first(void *to, vec v, size_t count)
+{
+    (void)to, (void)v, (void)count;
+}
 
 ALWAYS_INLINE vec vec_splat(lane value) { return value; }
 ALWAYS_INLINE vec vec_iota(void) { return lane_numbers[0]; }
@@ -40,7 +46,6 @@ ALWAYS_INLINE vec vec_max(vec a, vec b) { return (vec)(a < b ? b : a); }
 
 ALWAYS_INLINE vec_mask mask_none(void) { return false; }
 ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return a | b; }
-ALWAYS_INLINE vec_mask mask_and_not(vec_mask a, vec_mask b) { return a & !b; }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return mask; }
 ALWAYS_INLINE size_t mask_count(vec_mask mask) { return mask; }
 ALWAYS_INLINE uint64_t mask_bits(vec_mask mask) { return mask; }

@@ -9,7 +9,7 @@
  *   vec_splat, vec_iota      one value everywhere; 0, 1, 2, ...
  *   vec_add, vec_sub, vec_abs (all wrapping), vec_and, vec_or, vec_xor, vec_min, vec_max
  *   vec_greater(a, b), vec_select(mask, if_true, if_false)
- *   mask_none, mask_or, mask_and_not(a, b), mask_any, mask_count, mask_bits (lane 0 is bit 0)
+ *   mask_none, mask_or, mask_any, mask_count, mask_bits (lane 0 is bit 0)
  *   vec_reverse(v)
  *   vec_shift_in(before, v)  the last lane of `before`, then all but the last lane of v
  *   vec_permute(v, index)    v[index[i]]; unspecified where an index is out of range

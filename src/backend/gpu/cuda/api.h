@@ -22,28 +22,30 @@ enum {
 };
 
 /* The name, the suffix of its current version, and the parameters. */
-#define CUDA_FUNCTIONS(F) \
-    F(Init, "", (unsigned)) \
-    F(DriverGetVersion, "", (int *)) \
-    F(GetErrorString, "", (cuda_result, const char **)) \
-    F(DeviceGetCount, "", (int *)) \
-    F(DeviceGet, "", (int *, int)) \
-    F(DeviceGetName, "", (char *, int, int)) \
-    F(DeviceGetAttribute, "", (int *, unsigned, int)) \
-    F(DeviceTotalMem, "_v2", (size_t *, int)) \
-    F(DevicePrimaryCtxRetain, "", (cuda_context *, int)) \
-    F(CtxPushCurrent, "_v2", (cuda_context)) \
-    F(CtxPopCurrent, "_v2", (cuda_context *)) \
-    F(MemAlloc, "_v2", (cuda_pointer *, size_t)) \
-    F(MemFree, "_v2", (cuda_pointer)) \
-    F(MemcpyHtoDAsync, "_v2", (cuda_pointer, const void *, size_t, cuda_stream)) \
-    F(MemcpyDtoHAsync, "_v2", (void *, cuda_pointer, size_t, cuda_stream)) \
-    F(StreamCreate, "", (cuda_stream *, unsigned)) \
-    F(StreamDestroy, "_v2", (cuda_stream)) \
-    F(StreamSynchronize, "", (cuda_stream)) \
-    F(ModuleLoadData, "", (cuda_module *, const void *)) \
-    F(ModuleGetFunction, "", (cuda_function *, cuda_module, const char *)) \
-    F(LaunchKernel, "", (cuda_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, cuda_stream, void **, void **))
+#define CUDA_FUNCTIONS(F)                                                                   \
+    F(Init, "", (unsigned))                                                                 \
+    F(DriverGetVersion, "", (int *))                                                        \
+    F(GetErrorString, "", (cuda_result, const char **))                                     \
+    F(DeviceGetCount, "", (int *))                                                          \
+    F(DeviceGet, "", (int *, int))                                                          \
+    F(DeviceGetName, "", (char *, int, int))                                                \
+    F(DeviceGetAttribute, "", (int *, unsigned, int))                                       \
+    F(DeviceTotalMem, "_v2", (size_t *, int))                                               \
+    F(DevicePrimaryCtxRetain, "", (cuda_context *, int))                                    \
+    F(CtxPushCurrent, "_v2", (cuda_context))                                                \
+    F(CtxPopCurrent, "_v2", (cuda_context *))                                               \
+    F(MemAlloc, "_v2", (cuda_pointer *, size_t))                                            \
+    F(MemFree, "_v2", (cuda_pointer))                                                       \
+    F(MemcpyHtoDAsync, "_v2", (cuda_pointer, const void *, size_t, cuda_stream))            \
+    F(MemcpyDtoHAsync, "_v2", (void *, cuda_pointer, size_t, cuda_stream))                  \
+    F(StreamCreate, "", (cuda_stream *, unsigned))                                          \
+    F(StreamDestroy, "_v2", (cuda_stream))                                                  \
+    F(StreamSynchronize, "", (cuda_stream))                                                 \
+    F(ModuleLoadData, "", (cuda_module *, const void *))                                    \
+    F(ModuleGetFunction, "", (cuda_function *, cuda_module, const char *))                  \
+    F(LaunchKernel, "",                                                                     \
+      (cuda_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+       cuda_stream, void **, void **))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a parameter list */
 #define CUDA_POINTER(name, suffix, parameters) cuda_result(*name) parameters;

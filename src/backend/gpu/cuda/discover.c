@@ -42,7 +42,8 @@ static riffle_status discover(void)
     static const char *const libraries[] = {"libcuda.so.1", NULL};
     static const riffle_symbol symbols[] = {CUDA_FUNCTIONS(CUDA_SYMBOL)};
     if (riffle_load_symbols(libraries, symbols, COUNT_OF(symbols)) != RIFFLE_OK)
-        return riffle_fail(RIFFLE_ERROR_UNAVAILABLE, "cannot load the NVIDIA driver: %s", riffle_last_error());
+        return riffle_fail(RIFFLE_ERROR_UNAVAILABLE, "cannot load the NVIDIA driver: %s",
+                           riffle_last_error());
     int count, version;
     char compiler[sizeof found->gpu.compiler];
     TRY(CALL(Init, 0));
@@ -53,7 +54,8 @@ static riffle_status discover(void)
     for (; found_count < min_size((size_t)count, MOST_DEVICES); found_count++) {
         riffle_gpu *gpu = &found[found_count].gpu;
         TRY(describe(&found[found_count], (uint8_t)found_count));
-        snprintf(gpu->device.info.driver, sizeof gpu->device.info.driver, "CUDA %d.%d", version / 1000, version % 1000 / 10);
+        snprintf(gpu->device.info.driver, sizeof gpu->device.info.driver, "CUDA %d.%d",
+                 version / 1000, version % 1000 / 10);
         memcpy(gpu->compiler, compiler, sizeof compiler);
         riffle_gpu_init(gpu, &riffle_cuda_driver, NULL);
         listed[found_count] = &gpu->device;

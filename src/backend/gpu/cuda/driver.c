@@ -10,12 +10,14 @@ riffle_status riffle_cuda_check(const char *device, const char *function, cuda_r
     const char *reason = NULL;
     riffle_cu.GetErrorString(result, &reason);
     return riffle_fail(result == CUDA_OUT_OF_MEMORY ? RIFFLE_ERROR_MEMORY : RIFFLE_ERROR_DEVICE,
-                       "%s: cu%s failed with error %u: %s", device, function, result, reason ? reason : "unknown");
+                       "%s: cu%s failed with error %u: %s", device, function, result,
+                       reason ? reason : "unknown");
 }
 
 static riffle_status push_context(riffle_gpu *gpu)
 {
-    return riffle_cuda_check(gpu->device.info.name, "CtxPushCurrent", riffle_cu.CtxPushCurrent(own(gpu)->context));
+    return riffle_cuda_check(gpu->device.info.name, "CtxPushCurrent",
+                             riffle_cu.CtxPushCurrent(own(gpu)->context));
 }
 
 static riffle_status pop_context(riffle_gpu *gpu, const char *function, cuda_result result)
@@ -26,8 +28,9 @@ static riffle_status pop_context(riffle_gpu *gpu, const char *function, cuda_res
 }
 
 /* Calls the driver with the device's context current. */
-#define CALL(gpu, function, ...) \
-    (push_context(gpu) == RIFFLE_OK ? pop_context(gpu, #function, riffle_cu.function(__VA_ARGS__)) : RIFFLE_ERROR_DEVICE)
+#define CALL(gpu, function, ...)                                                                   \
+    (push_context(gpu) == RIFFLE_OK ? pop_context(gpu, #function, riffle_cu.function(__VA_ARGS__)) \
+                                    : RIFFLE_ERROR_DEVICE)
 
 static riffle_status create_queue(riffle_gpu *gpu, void **queue)
 {
@@ -39,7 +42,10 @@ static riffle_status create_queue(riffle_gpu *gpu, void **queue)
 
 static void destroy_queue(riffle_gpu *gpu, void *queue) { (void)CALL(gpu, StreamDestroy, queue); }
 
-static riffle_status finish(riffle_gpu *gpu, void *queue) { return CALL(gpu, StreamSynchronize, queue); }
+static riffle_status finish(riffle_gpu *gpu, void *queue)
+{
+    return CALL(gpu, StreamSynchronize, queue);
+}
 
 static riffle_status activate(riffle_gpu *gpu)
 {
@@ -62,13 +68,15 @@ static void release(riffle_gpu *gpu, void *memory) { (void)CALL(gpu, MemFree, (u
 
 static riffle_status write_bytes(riffle_gpu *gpu, riffle_address to, const void *from, size_t bytes)
 {
-    TRY(CALL(gpu, MemcpyHtoDAsync, (uintptr_t)to.memory + to.offset, from, bytes, own(gpu)->transfers));
+    TRY(CALL(gpu, MemcpyHtoDAsync, (uintptr_t)to.memory + to.offset, from, bytes,
+             own(gpu)->transfers));
     return finish(gpu, own(gpu)->transfers);
 }
 
 static riffle_status read_bytes(riffle_gpu *gpu, void *to, riffle_address from, size_t bytes)
 {
-    TRY(CALL(gpu, MemcpyDtoHAsync, to, (uintptr_t)from.memory + from.offset, bytes, own(gpu)->transfers));
+    TRY(CALL(gpu, MemcpyDtoHAsync, to, (uintptr_t)from.memory + from.offset, bytes,
+             own(gpu)->transfers));
     return finish(gpu, own(gpu)->transfers);
 }
 
@@ -80,7 +88,8 @@ static riffle_status load(riffle_gpu *gpu, riffle_binary binary, void **module)
     return RIFFLE_OK;
 }
 
-static riffle_status compile(riffle_gpu *gpu, const char *source, void **module, riffle_binary *binary)
+static riffle_status compile(riffle_gpu *gpu, const char *source, void **module,
+                             riffle_binary *binary)
 {
     TRY(riffle_nvrtc_compile(source, own(gpu)->capability, binary));
     return load(gpu, *binary, module);
@@ -94,13 +103,14 @@ static riffle_status find_kernel(riffle_gpu *gpu, void *module, const char *name
     return RIFFLE_OK;
 }
 
-static riffle_status launch(riffle_gpu *gpu, void *queue, void *kernel, size_t groups, size_t group_size,
-                            const riffle_arguments *arguments)
+static riffle_status launch(riffle_gpu *gpu, void *queue, void *kernel, size_t groups,
+                            size_t group_size, const riffle_arguments *arguments)
 {
     void *pointers[RIFFLE_MAX_ARGUMENTS] = {0};
     for (size_t i = 0; i < arguments->count; i++)
         pointers[i] = (void *)&arguments->values[i];
-    return CALL(gpu, LaunchKernel, kernel, (unsigned)groups, 1, 1, (unsigned)group_size, 1, 1, 0, queue, pointers, NULL);
+    return CALL(gpu, LaunchKernel, kernel, (unsigned)groups, 1, 1, (unsigned)group_size, 1, 1, 0,
+                queue, pointers, NULL);
 }
 
 const riffle_driver riffle_cuda_driver = {

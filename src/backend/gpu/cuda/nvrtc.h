@@ -7,18 +7,20 @@
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the toolkit's own tag */
 typedef struct _nvrtcProgram *nvrtc_program;
 
-#define NVRTC_FUNCTIONS(F) \
-    F(Version, "", (int *, int *)) \
-    F(GetNumSupportedArchs, "", (int *)) \
-    F(GetSupportedArchs, "", (int *)) \
-    F(CreateProgram, "", (nvrtc_program *, const char *, const char *, int, const char *const *, const char *const *)) \
-    F(CompileProgram, "", (nvrtc_program, int, const char *const *)) \
-    F(GetProgramLogSize, "", (nvrtc_program, size_t *)) \
-    F(GetProgramLog, "", (nvrtc_program, char *)) \
-    F(GetCUBINSize, "", (nvrtc_program, size_t *)) \
-    F(GetCUBIN, "", (nvrtc_program, char *)) \
-    F(GetPTXSize, "", (nvrtc_program, size_t *)) \
-    F(GetPTX, "", (nvrtc_program, char *)) \
+#define NVRTC_FUNCTIONS(F)                                                    \
+    F(Version, "", (int *, int *))                                            \
+    F(GetNumSupportedArchs, "", (int *))                                      \
+    F(GetSupportedArchs, "", (int *))                                         \
+    F(CreateProgram, "",                                                      \
+      (nvrtc_program *, const char *, const char *, int, const char *const *, \
+       const char *const *))                                                  \
+    F(CompileProgram, "", (nvrtc_program, int, const char *const *))          \
+    F(GetProgramLogSize, "", (nvrtc_program, size_t *))                       \
+    F(GetProgramLog, "", (nvrtc_program, char *))                             \
+    F(GetCUBINSize, "", (nvrtc_program, size_t *))                            \
+    F(GetCUBIN, "", (nvrtc_program, char *))                                  \
+    F(GetPTXSize, "", (nvrtc_program, size_t *))                              \
+    F(GetPTX, "", (nvrtc_program, char *))                                    \
     F(DestroyProgram, "", (nvrtc_program *))
 
 /* Loads NVRTC, preferring one no newer than the driver, whose version is as CUDA writes it: 12040.

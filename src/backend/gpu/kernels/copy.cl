@@ -15,7 +15,8 @@ KERNEL copy_dense(BUFFER(from), BUFFER(to), u64 count)
 #define AXIS(k) u64 length##k, u64 from_stride##k, u64 to_stride##k
 #define WALK(k) walk_axis(&rest, length##k, from_stride##k, to_stride##k, &source, &target)
 
-FUNCTION void walk_axis(u64 *rest, u64 length, u64 from_stride, u64 to_stride, u64 *source, u64 *target)
+FUNCTION void walk_axis(u64 *rest, u64 length, u64 from_stride, u64 to_stride, u64 *source,
+                        u64 *target)
 {
     u64 outer = *rest < length ? 0 : *rest / length, position = *rest - outer * length;
     *source += position * from_stride;

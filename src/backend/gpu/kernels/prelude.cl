@@ -9,8 +9,8 @@ typedef ulong u64;
 #define KERNEL __kernel __attribute__((reqd_work_group_size(BLOCK_SIZE, 1, 1))) void
 #define FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL __global
-#define LOCAL __local         /* in a pointer's type */
-#define LOCAL_ARRAY __local   /* in a declaration */
+#define LOCAL __local       /* in a pointer's type */
+#define LOCAL_ARRAY __local /* in a declaration */
 #define GROUP_ID ((u64)get_group_id(0))
 #define THREAD_ID ((int)get_local_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
@@ -45,6 +45,12 @@ typedef unsigned int u32;
 #else
 #define UNROLLED
 #endif
+
+/* This thread's indices below `count`, interleaved with those of its block. */
+#define FOR_EACH_ITEM(index, count)                                        \
+    UNROLLED                                                               \
+    for (int item = 0, index = THREAD_ID; item < ITEMS && index < (count); \
+         item++, index += BLOCK_SIZE)
 
 /* An OpenCL buffer cannot point into its middle, so each comes with an offset in bytes. */
 #define BUFFER(name) GLOBAL char *name##_base, u64 name##_offset
@@ -100,6 +106,14 @@ FUNCTION key_rank rank_of(key_order order, key_bits key)
 #else
     return bits;
 #endif
+}
+
+FUNCTION key_bits integer_of(key_order order, key_rank rank)
+{
+#if KEY_BYTES == 8
+    rank = (key_rank)((u64)rank - (u64)order.bias);
+#endif
+    return (key_bits)(rank ^ order.flip);
 }
 
 /* The layout of `faults` is described with riffle_fault_log on the host. */

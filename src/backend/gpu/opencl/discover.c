@@ -17,12 +17,14 @@ static riffle_device *listed[MOST_DEVICES];
 static size_t found_count;
 static riffle_error discovery_error;
 
-#define QUERY(id, name, variable) riffle_cl.GetDeviceInfo(id, name, sizeof(variable), &(variable), NULL)
+#define QUERY(id, name, variable) \
+    riffle_cl.GetDeviceInfo(id, name, sizeof(variable), &(variable), NULL)
 
 static void query_text(cl_device_id id, cl_device_info name, char *text, int capacity)
 {
     char whole[1024];
-    if (QUERY(id, name, whole) == CL_SUCCESS && *whole) snprintf(text, (size_t)capacity, "%.*s", capacity - 1, whole);
+    if (QUERY(id, name, whole) == CL_SUCCESS && *whole)
+        snprintf(text, (size_t)capacity, "%.*s", capacity - 1, whole);
 }
 
 static bool is_usable(cl_device_id id)
@@ -45,10 +47,12 @@ static const char *identify(riffle_opencl_device *device, const char *platform)
     QUERY(device->id, CL_DEVICE_TYPE, type);
     QUERY(device->id, CL_DEVICE_VENDOR_ID, vendor);
     if (!(type & CL_DEVICE_TYPE_GPU)) {
-        if (strcmp(platform, "Portable Computing Language") == 0) strcpy(info->architecture, "pocl");
+        if (strcmp(platform, "Portable Computing Language") == 0)
+            strcpy(info->architecture, "pocl");
         return type & CL_DEVICE_TYPE_CPU ? "opencl-cpu" : NULL;
     }
-    if (vendor == VENDOR_NVIDIA && QUERY(device->id, COMPUTE_CAPABILITY_MAJOR_NV, major) == CL_SUCCESS &&
+    if (vendor == VENDOR_NVIDIA &&
+        QUERY(device->id, COMPUTE_CAPABILITY_MAJOR_NV, major) == CL_SUCCESS &&
         QUERY(device->id, COMPUTE_CAPABILITY_MINOR_NV, minor) == CL_SUCCESS)
         snprintf(info->architecture, sizeof info->architecture, "sm_%u%u", major, minor);
     if (vendor != VENDOR_AMD) return NULL;
@@ -75,8 +79,10 @@ static void add_device(cl_platform_id platform, cl_device_id id)
     QUERY(id, CL_DEVICE_LOCAL_MEM_SIZE, gpu->local_bytes);
     QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, gpu->max_group_size);
     char platform_name[256] = "";
-    riffle_cl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name, NULL);
-    riffle_cl.GetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof gpu->compiler, gpu->compiler, NULL);
+    riffle_cl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name,
+                              NULL);
+    riffle_cl.GetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof gpu->compiler, gpu->compiler,
+                              NULL);
     riffle_gpu_init(gpu, &riffle_opencl_driver, identify(device, platform_name));
     listed[found_count++] = &gpu->device;
 }
@@ -91,20 +97,24 @@ static riffle_status discover(void)
         return riffle_fail(RIFFLE_ERROR_UNAVAILABLE, "cannot load OpenCL: %s", riffle_last_error());
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint platform_count = 0;
-    if (riffle_cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS || platform_count == 0)
+    if (riffle_cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS ||
+        platform_count == 0)
         return riffle_fail(RIFFLE_ERROR_UNAVAILABLE, "no OpenCL driver is installed");
     static const cl_device_type types[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ALL};
     for (size_t t = 0; t < COUNT_OF(types); t++) {
         for (size_t p = 0; p < min_size(platform_count, MOST_PLATFORMS); p++) {
             cl_device_id ids[MOST_DEVICES];
             cl_uint count = 0;
-            if (riffle_cl.GetDeviceIDs(platforms[p], types[t], MOST_DEVICES, ids, &count) != CL_SUCCESS) continue;
+            if (riffle_cl.GetDeviceIDs(platforms[p], types[t], MOST_DEVICES, ids, &count) !=
+                CL_SUCCESS)
+                continue;
             for (size_t d = 0; d < min_size(count, MOST_DEVICES); d++)
                 add_device(platforms[p], ids[d]);
         }
     }
     if (found_count) return RIFFLE_OK;
-    return riffle_fail(RIFFLE_ERROR_UNAVAILABLE, "no OpenCL driver has a device that compiles OpenCL C 1.2");
+    return riffle_fail(RIFFLE_ERROR_UNAVAILABLE,
+                       "no OpenCL driver has a device that compiles OpenCL C 1.2");
 }
 
 static void discover_once(void) { riffle_error_keep(&discovery_error, discover()); }

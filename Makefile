@@ -1,0 +1,78 @@
+# Shortcuts around CMake and pip. Each installs the Debian or Ubuntu packages that it lacks.
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+VENV = build/venv/bin
+
+BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libjansson-dev
+PYTHON_PACKAGES = python3-dev python3-venv
+PEER_PACKAGES = g++ libthrust-dev libboost-dev ocl-icd-opencl-dev pocl-opencl-icd
+TEST_PACKAGES = g++ libcmocka-dev pocl-opencl-icd oclgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+LINT_PACKAGES = clang-format clang-tidy libhwy-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+
+# $(call build,FOLDER,OPTIONS)
+build = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) && cmake --build build/$(1) -j $(JOBS)
+check = $(call build,$(1),-DRIFFLE_TESTS=ON -DRIFFLE_WERROR=ON $(2)) && \
+	$(3) ctest --test-dir build/$(1) -j $(JOBS) --output-on-failure --no-tests=error
+SANITIZED = -DCMAKE_BUILD_TYPE=Sanitized -DRIFFLE_CLI=OFF
+
+.PHONY: all demo install test test-c test-address test-thread test-neon test-python lint bench
+.PHONY: test-packages python-tools python clean
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages $(BUILD_PACKAGES)
+	$(call build,release)
+
+demo: all
+	build/release/riffle info
+	build/release/riffle bench
+
+install: all
+	cmake --install build/release --prefix $(PREFIX)
+	@[ "$$(id -u)" != 0 ] || ldconfig
+
+test: test-c test-address test-thread test-neon test-python
+
+test-packages:
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+test-c: test-packages
+	$(call check,release)
+
+test-address: test-packages
+	$(call check,address,$(SANITIZED) -DRIFFLE_TEST_EFFORT=25 -DRIFFLE_TEST_DEVICES=opencl \
+	    -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all",setarch -R)
+
+# Older sanitizers cannot start under the address randomization of newer kernels.
+test-thread: test-packages
+	$(call check,thread,$(SANITIZED) -DRIFFLE_TEST_EFFORT=10 -DRIFFLE_TEST_DEVICES= \
+	    -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=thread",setarch -R)
+
+test-neon: test-packages
+	$(call check,aarch64,--toolchain cmake/aarch64.cmake -DRIFFLE_CLI=OFF -DRIFFLE_UNIT_TESTS=OFF \
+	    -DRIFFLE_TEST_EFFORT=25 -DRIFFLE_TEST_DEVICES=)
+
+python-tools:
+	@scripts/install-packages $(PYTHON_PACKAGES)
+	test -x $(VENV)/pip || python3 -m venv build/venv
+	$(VENV)/pip install -q -r tests/requirements.txt
+
+python: all python-tools
+	$(VENV)/pip install -q --force-reinstall --no-deps .
+
+test-python: test-packages python
+	$(VENV)/pytest -q
+
+lint: python-tools
+	@scripts/install-packages $(BUILD_PACKAGES) $(PEER_PACKAGES) $(LINT_PACKAGES)
+	scripts/lint
+
+# Debian's Highway is too old to be the peer, so that comes from conda-forge, through micromamba.
+bench: python
+	@scripts/install-packages $(PEER_PACKAGES)
+	test -d build/peers || micromamba create -q -y -p $(CURDIR)/build/peers -c conda-forge libhwy=1.4
+	$(call build,bench,-DRIFFLE_BENCH=ON -DRIFFLE_CLI=OFF -DCMAKE_PREFIX_PATH=$(CURDIR)/build/peers)
+	build/bench/bench/peers $(ONLY); status=$$?; $(VENV)/python bench/binding.py $(ONLY) && exit $$status
+
+clean:
+	rm -rf build

@@ -1,0 +1,20 @@
+# Linked statically, so that the command runs wherever it is copied.
+find_library(JANSSON_LIBRARY NAMES libjansson.a jansson)
+find_path(JANSSON_INCLUDE jansson.h)
+if(NOT JANSSON_LIBRARY OR NOT JANSSON_INCLUDE)
+  message(WARNING "The riffle command is left out, because Jansson (libjansson-dev) is missing")
+  return()
+endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
+add_executable(riffle_cli ${cli_sources})
+riffle_configure(riffle_cli)
+set_target_properties(riffle_cli PROPERTIES OUTPUT_NAME riffle RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(riffle_cli PRIVATE ${JANSSON_INCLUDE})
+target_link_libraries(riffle_cli PRIVATE riffle_static ${JANSSON_LIBRARY})
+
+if(SKBUILD)
+  install(TARGETS riffle_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  install(TARGETS riffle_cli)
+endif()

@@ -1,0 +1,115 @@
+#include "output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FLUSH_BYTES ((size_t)8 << 20)
+
+/* Global, for the signal handler. */
+static struct {
+    const char *name;
+    char target[PATH_MAX], draft[PATH_MAX + 16];
+    volatile sig_atomic_t has_draft;
+    int descriptor;
+    size_t written, flushed;
+} output = {.descriptor = -1};
+
+static riffle_status fail_to(const char *action)
+{
+    return fail("%s: cannot %s: %s", output.name, action, strerror(errno));
+}
+
+static void remove_draft_and_die(int number)
+{
+    if (output.has_draft) unlink(output.draft);
+    raise(number);
+}
+
+static void catch_signals(void)
+{
+    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
+    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
+        struct sigaction previous,
+            action = {.sa_handler = remove_draft_and_die, .sa_flags = (int)SA_RESETHAND};
+        /* Under nohup a hang-up stays ignored. */
+        if (sigaction(fatal[i], NULL, &previous) == 0 && previous.sa_handler != SIG_IGN)
+            sigaction(fatal[i], &action, NULL);
+    }
+    /* A limit on file size then shows as an error from write. */
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+static riffle_status open_draft(const struct stat *existing, size_t bytes)
+{
+    /* Replace what a link points to, not the link. */
+    if (existing ? !realpath(output.name, output.target) || access(output.target, W_OK) != 0
+                 : snprintf(output.target, PATH_MAX, "%s", output.name) >= PATH_MAX)
+        return fail_to("write");
+    const char *slash = strrchr(output.target, '/');
+    snprintf(output.draft, sizeof output.draft, "%.*s.riffle-XXXXXX",
+             slash ? (int)(slash + 1 - output.target) : 0, output.target);
+    catch_signals();
+    output.descriptor = mkostemp(output.draft, O_CLOEXEC);
+    if (output.descriptor < 0) return fail_to("create");
+    output.has_draft = true;
+
+    mode_t mask = umask(0), mode = existing ? existing->st_mode & 0777 : 0666 & ~mask;
+    umask(mask);
+    /* If the group cannot be kept, its rights must not pass to another. */
+    if (existing && fchown(output.descriptor, existing->st_uid, existing->st_gid) != 0 &&
+        fchown(output.descriptor, (uid_t)-1, existing->st_gid) != 0)
+        mode &= ~(mode_t)S_IRWXG;
+    fchmod(output.descriptor, mode);
+    /* Finds a full disk before the work, where the file system can. */
+    if (bytes && fallocate(output.descriptor, 0, 0, (off_t)bytes) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
+        return fail_to("write");
+    return RIFFLE_OK;
+}
+
+riffle_status output_open(const char *path, size_t bytes)
+{
+    output.name = path;
+    struct stat existing;
+    bool exists = stat(path, &existing) == 0;
+    if (!exists || S_ISREG(existing.st_mode)) return open_draft(exists ? &existing : NULL, bytes);
+    output.descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    return output.descriptor < 0 ? fail_to("open") : RIFFLE_OK;
+}
+
+riffle_status output_write(const void *data, size_t bytes)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t result = write(output.descriptor, (const char *)data + done, bytes - done);
+        if (result < 0 && errno != EINTR) return fail_to("write");
+        if (result > 0) done += (size_t)result;
+    }
+    output.written += bytes;
+    /* The disk starts now, so that the final fsync has little to wait for. */
+    if (output.has_draft && output.written - output.flushed >= FLUSH_BYTES) {
+        sync_file_range(output.descriptor, (off_t)output.flushed,
+                        (off_t)(output.written - output.flushed), SYNC_FILE_RANGE_WRITE);
+        output.flushed = output.written;
+    }
+    return RIFFLE_OK;
+}
+
+riffle_status output_close(riffle_status status)
+{
+    if (output.descriptor < 0) return status;
+    if (status == RIFFLE_OK && output.has_draft && fsync(output.descriptor) != 0)
+        status = fail_to("write");
+    if (close(output.descriptor) != 0 && status == RIFFLE_OK) status = fail_to("write");
+    if (status == RIFFLE_OK && output.has_draft && rename(output.draft, output.target) != 0)
+        status = fail_to("replace");
+    if (status != RIFFLE_OK && output.has_draft) unlink(output.draft);
+    output.has_draft = false;
+    output.descriptor = -1;
+    return status;
+}

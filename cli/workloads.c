@@ -1,0 +1,38 @@
+#include "workloads.h"
+
+static riffle_status merge(const workbench *bench, const riffle_view *runs,
+                           const riffle_view *values)
+{
+    (void)values;
+    return riffle_merge(bench->stream, runs[0], runs[1], bench->out, NULL);
+}
+
+static riffle_status merge_pairs(const workbench *bench, const riffle_view *runs,
+                                 const riffle_view *values)
+{
+    return riffle_merge_pairs(bench->stream, runs[0], runs[1], values[0], values[1], bench->out,
+                              bench->out_values, NULL);
+}
+
+static riffle_status argmerge(const workbench *bench, const riffle_view *runs,
+                              const riffle_view *values)
+{
+    (void)values;
+    return riffle_argmerge(bench->stream, runs[0], runs[1], bench->indices, NULL);
+}
+
+static riffle_status merge_16(const workbench *bench, const riffle_view *runs,
+                              const riffle_view *values)
+{
+    (void)values;
+    return riffle_merge_many(bench->stream, runs, 16, bench->out, NULL);
+}
+
+const workload workloads[] = {
+    {"merge", 2, MOVES_KEYS, merge},
+    {"merge_pairs", 2, MOVES_PAIRS, merge_pairs},
+    {"argmerge", 2, GIVES_INDICES, argmerge},
+    {"merge_many", 16, MOVES_KEYS, merge_16},
+};
+
+const size_t workload_count = COUNT_OF(workloads);

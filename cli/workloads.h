@@ -1,0 +1,35 @@
+/* The operations that `riffle bench` times, each with data to run on and a check of its result. */
+#ifndef RIFFLE_CLI_WORKLOADS_H
+#define RIFFLE_CLI_WORKLOADS_H
+
+#include "command.h"
+
+/* Arrays of `count` elements on one device. `keys` holds several inputs end to end, so that short
+ * runs cannot be learnt by the branch predictor. */
+typedef struct workbench {
+    riffle_stream *stream; /* null on the CPU */
+    size_t count, input_count;
+    riffle_view keys, values, out, out_values, indices;
+} workbench;
+
+typedef struct workload {
+    const char *name;
+    size_t runs; /* each input consists of this many sorted ones */
+    enum { MOVES_KEYS, MOVES_PAIRS, GIVES_INDICES } result;
+    riffle_status (*run)(const workbench *bench, const riffle_view *runs,
+                         const riffle_view *values);
+} workload;
+
+#define MOST_WORKLOAD_RUNS 16
+
+extern const workload workloads[];
+extern const size_t workload_count;
+
+typedef struct timing {
+    double ns, copy_ns; /* per element; the copy moves the same columns */
+} timing;
+
+riffle_status time_workload(const workload *work, riffle_device *device, riffle_type type,
+                            size_t count, timing *result);
+
+#endif

@@ -1,0 +1,130 @@
+"""Turns what users pass into arrays of one dtype, without changing any value."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riffle._core import TensorBase
+
+Array = NDArray[Any] | TensorBase
+
+# These have no dtype of their own, so they take that of the arrays beside them if they can.
+_UNTYPED = (list, tuple, range, int, float)
+_NUMBERS = "biuf"
+
+
+def _is_untyped(x: object) -> bool:
+    return isinstance(x, _UNTYPED) and not isinstance(x, np.generic)
+
+
+def _equal_numbers(array: NDArray[Any], original: object) -> bool:
+    """Compares as Python does, which is exact between integers and floats."""
+    exact = np.array(original, dtype=object)
+    return bool(((array.astype(object) == exact) | (exact != exact)).all())
+
+
+def _from_untyped(x: Any, name: str) -> NDArray[Any]:
+    array = np.asarray(x)
+    may_have_rounded = array.dtype.kind == "f" and (np.abs(array) >= np.float64(2**53)).any()
+    if may_have_rounded and not _equal_numbers(array, x):
+        raise TypeError(f"no one dtype holds every number of {name} exactly")
+    return array
+
+
+def host_array(x: Any, name: str) -> NDArray[Any]:
+    """`x` as a NumPy array in native byte order, without a copy where it is one already."""
+    if _is_untyped(x):
+        return _from_untyped(x, name)
+    if isinstance(x, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array; pass {name}.compressed() or {name}.filled()")
+    if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray | TensorBase):
+        return np.from_dlpack(x)
+    array = np.asarray(memoryview(x) if isinstance(x, bytes) else x)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def _is_number(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in _NUMBERS or dtype.name == "bfloat16"
+
+
+def _exactly_as(array: NDArray[Any], untyped: bool, dtype: np.dtype[Any]) -> NDArray[Any] | None:
+    """The array with that dtype, or None if a value could change."""
+    source = array.dtype
+    if source == dtype:
+        return array
+    if untyped and array.size == 0:
+        return np.empty(array.shape, dtype)
+    if untyped and _is_number(source) and _is_number(dtype):
+        with np.errstate(all="ignore"):
+            converted = array.astype(dtype)
+        keeps_nans = (np.isnan(converted) == np.isnan(array)).all()
+        return converted if keeps_nans and _equal_numbers(converted, array) else None
+    related = source.kind == dtype.kind or (_is_number(source) and _is_number(dtype))
+    # NumPy calls it safe to turn 64-bit integers into floats, and to overflow a finer time unit.
+    rounds = source.kind in "iu" and dtype.kind == "f" and source.itemsize >= dtype.itemsize
+    if not related or rounds or not np.can_cast(source, dtype):
+        return None
+    try:
+        converted = array.astype(dtype)
+    except OverflowError:
+        return None
+    overflows = dtype.kind in "Mm" and not np.array_equal(
+        converted.astype(source), array, equal_nan=True
+    )
+    return None if overflows else converted
+
+
+def _candidates(arrays: Sequence[Array], untyped: Sequence[bool]) -> list[np.dtype[Any]]:
+    """The dtypes to try: that of the typed arrays, and then that of all."""
+    typed = {array.dtype for array, loose in zip(arrays, untyped, strict=True) if not loose}
+    filled = {array.dtype for array in arrays if 0 not in array.shape}
+    found = []
+    for dtypes in (typed, typed | filled or {arrays[0].dtype}):
+        try:
+            found.append(next(iter(dtypes)) if len(dtypes) == 1 else np.result_type(*dtypes))
+        except (TypeError, ValueError, OverflowError):
+            continue
+    return found
+
+
+def common_arrays(inputs: Sequence[object], names: Sequence[str]) -> list[Array]:
+    """The inputs as arrays of one dtype. Tensors are never converted."""
+    untyped = [_is_untyped(x) for x in inputs]
+    arrays: list[Array] = [
+        x if isinstance(x, TensorBase) else host_array(x, name)
+        for x, name in zip(inputs, names, strict=True)
+    ]
+    for dtype in _candidates(arrays, untyped):
+        converted = [
+            (array if array.dtype == dtype else None)
+            if isinstance(array, TensorBase)
+            else _exactly_as(array, loose, dtype)
+            for array, loose in zip(arrays, untyped, strict=True)
+        ]
+        if all(array is not None for array in converted):
+            return [array for array in converted if array is not None]
+    other = next(i for i, array in enumerate(arrays) if array.dtype != arrays[0].dtype)
+    raise TypeError(
+        f"{names[0]} is {arrays[0].dtype} but {names[other]} is {arrays[other].dtype}, "
+        "and they cannot be converted to one dtype without risk; convert them yourself"
+    )
+
+
+def common_keys(inputs: Sequence[object], names: Sequence[str]) -> tuple[Array, ...]:
+    arrays = common_arrays(inputs, names)
+    dtype = arrays[0].dtype
+    if not (_is_number(dtype) or dtype.kind in "Mm") or dtype.itemsize > 8:
+        raise TypeError(
+            f"{names[0]} is {dtype}; "
+            "keys must be booleans, integers, floats of up to 64 bits, or times"
+        )
+    return tuple(arrays)
+
+
+def common_values(inputs: Sequence[object], names: Sequence[str]) -> tuple[Array, ...]:
+    return tuple(
+        array if isinstance(array, TensorBase) else np.asarray(array, order="C")
+        for array in common_arrays(inputs, names)
+    )

@@ -1,0 +1,133 @@
+/* NumPy arrays and Tensors as views. */
+#include "binding.h"
+
+/* NumPy has no bfloat16; the ml_dtypes package registers one. */
+static bool is_bfloat16(PyArray_Descr *dtype)
+{
+    PyObject *name = PyObject_GetAttrString((PyObject *)dtype->typeobj, "__name__");
+    bool matches = name && PyUnicode_CompareWithASCIIString(name, "bfloat16") == 0;
+    Py_XDECREF(name);
+    PyErr_Clear();
+    return matches;
+}
+
+static riffle_type type_of(PyArray_Descr *dtype, size_t bytes)
+{
+    static const riffle_type by_kind_and_size[][9] = {
+        {[1] = RIFFLE_U8, [2] = RIFFLE_U16, [4] = RIFFLE_U32, [8] = RIFFLE_U64},
+        {[1] = RIFFLE_I8, [2] = RIFFLE_I16, [4] = RIFFLE_I32, [8] = RIFFLE_I64},
+        {[2] = RIFFLE_F16, [4] = RIFFLE_F32, [8] = RIFFLE_F64},
+    };
+    if (!PyArray_ISNBO(dtype->byteorder) || bytes > 8) return RIFFLE_BYTES;
+    if (PyTypeNum_ISUSERDEF(dtype->type_num))
+        return is_bfloat16(dtype) ? RIFFLE_BF16 : RIFFLE_BYTES;
+    switch (dtype->kind) {
+    case 'u': return by_kind_and_size[0][bytes];
+    case 'i': return by_kind_and_size[1][bytes];
+    case 'f': return by_kind_and_size[2][bytes];
+    case 'b': return RIFFLE_BOOL;
+    case 'M':
+    case 'm': return RIFFLE_TIME64;
+    default: return RIFFLE_BYTES;
+    }
+}
+
+riffle_view view_of_dtype(PyArray_Descr *dtype, int rank, const size_t *shape)
+{
+    riffle_view view = riffle_view_bytes((size_t)PyDataType_ELSIZE(dtype), NULL, 0);
+    view.type = type_of(dtype, view.item_bytes);
+    view.rank = rank;
+    for (int axis = 0; axis < rank; axis++)
+        view.shape[axis] = shape[axis];
+    return view;
+}
+
+static bool read_numpy(PyArrayObject *source, array *result)
+{
+    int rank = PyArray_NDIM(source);
+    result->dtype = PyArray_DESCR(source);
+    result->device = NULL;
+    if (PyDataType_REFCHK(result->dtype))
+        return RAISE(PyExc_TypeError, "dtype %S holds references; elements must have a fixed size",
+                     result->dtype);
+    if (rank > RIFFLE_MAX_RANK)
+        return RAISE(PyExc_ValueError, "an array has %d dimensions; the limit is %d", rank,
+                     RIFFLE_MAX_RANK);
+    result->view = view_of_dtype(result->dtype, rank, (const size_t *)PyArray_DIMS(source));
+    result->view.data = PyArray_DATA(source);
+    for (int axis = 0; axis < rank; axis++)
+        result->view.strides[axis] = PyArray_STRIDES(source)[axis];
+    return true;
+}
+
+reading read_array(PyObject *object, array *result)
+{
+    if (PyArray_CheckExact(object))
+        return read_numpy((PyArrayObject *)object, result) ? READ_OK : READ_FAILED;
+    if (!PyObject_TypeCheck(object, tensor_base)) return READ_NEEDS_CONVERSION;
+    const tensor_object *tensor = (const tensor_object *)object;
+    *result = (array){tensor->view, tensor->dtype, riffle_tensor_device(tensor->tensor)};
+    return READ_OK;
+}
+
+bool same_dtype(PyArray_Descr *a, PyArray_Descr *b) { return a == b || PyArray_EquivTypes(a, b); }
+
+bool read_output(PyObject *object, const char *name, PyArray_Descr *dtype, array *result)
+{
+    if (PyArray_Check(object)) {
+        if (PyArray_FailUnlessWriteable((PyArrayObject *)object, name) < 0 ||
+            !read_numpy((PyArrayObject *)object, result))
+            return false;
+    } else if (read_array(object, result) != READ_OK) {
+        return RAISE(PyExc_TypeError, "%s must be a NumPy array or a Tensor, not %S", name,
+                     Py_TYPE(object));
+    }
+    return same_dtype(result->dtype, dtype) ||
+           RAISE(PyExc_TypeError, "%s has dtype %S but the result has %S", name, result->dtype,
+                 dtype);
+}
+
+PyObject *new_array(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape)
+{
+    if (device) return new_tensor(device, dtype, rank, shape);
+    Py_INCREF((PyObject *)dtype);
+    return PyArray_NewFromDescr(&PyArray_Type, dtype, rank, (const npy_intp *)shape, NULL, NULL, 0,
+                                NULL);
+}
+
+bool read_axis(PyObject *object, int rank, int *axis)
+{
+    Py_ssize_t given = PyNumber_AsSsize_t(object, NULL);
+    if (given == -1 && PyErr_Occurred()) return false;
+    if (given < -rank || given >= rank)
+        return RAISE(PyExc_ValueError, "axis %zd is out of range for an array of %d dimensions",
+                     given, rank);
+    *axis = (int)(given < 0 ? given + rank : given);
+    return true;
+}
+
+void swap_to_last(riffle_view *view, int axis)
+{
+    int last = view->rank - 1;
+    if (axis >= last) return;
+    size_t length = view->shape[axis];
+    ptrdiff_t stride = view->strides[axis];
+    view->shape[axis] = view->shape[last];
+    view->strides[axis] = view->strides[last];
+    view->shape[last] = length;
+    view->strides[last] = stride;
+}
+
+bool fold_into_items(riffle_view *view, int rank)
+{
+    bool dense = true, empty = false;
+    for (int axis = 0; axis < view->rank; axis++)
+        empty |= view->shape[axis] == 0;
+    view->type = RIFFLE_BYTES;
+    for (; view->rank > rank; view->item_bytes *= view->shape[view->rank]) {
+        view->rank--;
+        dense &= view->shape[view->rank] == 1 ||
+                 view->strides[view->rank] == (ptrdiff_t)view->item_bytes;
+    }
+    return dense || empty;
+}

@@ -1,0 +1,78 @@
+/* The extension module riffle._core. It turns arrays into views and statuses into exceptions.
+ * A function given arrays that need converting returns NotImplemented, and the Python layer
+ * converts them and calls again; so the common call pays for no conversion. */
+#ifndef RIFFLE_PYTHON_BINDING_H
+#define RIFFLE_PYTHON_BINDING_H
+
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_25_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_25_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL riffle_numpy_api
+#ifndef RIFFLE_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <riffle/riffle.h>
+
+/* Functions that return bool or a pointer set an exception when they fail. */
+
+#define RAISE(...) (PyErr_Format(__VA_ARGS__), false)
+
+/* Raises the exception that goes with a failure. */
+bool succeeded(riffle_status status);
+
+/* A NumPy array or a Tensor. It borrows from the object. */
+typedef struct array {
+    riffle_view view; /* of type RIFFLE_BYTES unless the dtype is a key type in native order */
+    PyArray_Descr *dtype;
+    riffle_device *device; /* null for a NumPy array */
+} array;
+
+typedef enum reading { READ_OK, READ_NEEDS_CONVERSION, READ_FAILED } reading;
+
+reading read_array(PyObject *object, array *result);
+
+/* Reads an `out` argument, which must be writable and have this dtype. */
+bool read_output(PyObject *object, const char *name, PyArray_Descr *dtype, array *result);
+
+/* A new Tensor on `device`, or a NumPy array if that is null. */
+PyObject *new_array(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape);
+
+bool same_dtype(PyArray_Descr *a, PyArray_Descr *b);
+riffle_view view_of_dtype(PyArray_Descr *dtype, int rank, const size_t *shape);
+
+/* Turns an axis that may be negative into a position. */
+bool read_axis(PyObject *object, int rank, int *axis);
+void swap_to_last(riffle_view *view, int axis);
+
+/* Makes the axes from `rank` on part of the item. False, with no exception, if they have gaps. */
+bool fold_into_items(riffle_view *view, int rank);
+
+/* This thread's stream for a device; null for the CPU. */
+bool stream_for(riffle_device *device, riffle_stream **stream);
+
+/* Lets other threads run during an operation, unless it is over sooner than a thread switch. */
+PyThreadState *begin_operation(const riffle_stream *stream, size_t bytes);
+/* Waits for the operation, so that its fault is raised by the call that caused it. */
+bool end_operation(PyThreadState *state, riffle_stream *stream, riffle_status status);
+
+typedef struct tensor_object {
+    PyObject_HEAD riffle_tensor *tensor;
+    riffle_view view;
+    PyArray_Descr *dtype;
+} tensor_object;
+
+extern PyTypeObject *tensor_base;
+PyObject *new_tensor(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape);
+
+bool add_tensors(PyObject *module);
+bool add_merge(PyObject *module);
+
+#define FAST_FUNCTION(name, function)                                      \
+    {                                                                      \
+        name, (PyCFunction)(void (*)(void))(function), METH_FASTCALL, NULL \
+    }
+
+#endif

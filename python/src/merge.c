@@ -1,0 +1,178 @@
+/* merge, argmerge and merge_many. */
+#include "binding.h"
+
+/* The arguments of all three, in order. `runs` and `values` are tuples; the rest may be None. */
+enum { RUNS, VALUES, OUT, OUT_VALUES, AXIS, DESCENDING, ASSUME_SORTED, PARAMETERS, ARGUMENT_COUNT };
+
+typedef enum merge_kind { TWO_WAY, INDICES, MANY } merge_kind;
+
+/* The keys of all runs, or their values. */
+typedef struct column {
+    riffle_view *views;
+    array first; /* as it was given */
+    riffle_view out;
+    PyObject *result;
+} column;
+
+typedef struct merge_call {
+    merge_kind kind;
+    size_t count;
+    int rank, axis;
+    size_t total; /* along the axis */
+    riffle_device *device;
+    column keys, values;
+} merge_call;
+
+static bool same_item_shape(const riffle_view *a, const riffle_view *b, int rank)
+{
+    bool same = a->rank == b->rank && a->rank >= rank;
+    for (int axis = rank; same && axis < a->rank; axis++)
+        same = a->shape[axis] == b->shape[axis];
+    return same || RAISE(PyExc_ValueError,
+                         "values must have the shape of their keys, followed by one item shape");
+}
+
+static reading read_column(merge_call *call, PyObject *inputs, column *into)
+{
+    for (size_t r = 0; r < call->count; r++) {
+        array other, *input = r ? &other : &into->first;
+        reading outcome = read_array(PyTuple_GetItem(inputs, (Py_ssize_t)r), input);
+        if (outcome != READ_OK) return outcome;
+        if (!same_dtype(input->dtype, into->first.dtype)) return READ_NEEDS_CONVERSION;
+        if (!call->device || call->device == riffle_device_at(0))
+            call->device = input->device ? input->device : call->device;
+        into->views[r] = input->view;
+        if (into == &call->keys) {
+            if (input->view.type == RIFFLE_BYTES) return READ_NEEDS_CONVERSION;
+            continue;
+        }
+        if (!same_item_shape(&input->view, &into->first.view, call->rank)) return READ_FAILED;
+        if (!fold_into_items(&into->views[r], call->rank)) return READ_NEEDS_CONVERSION;
+    }
+    return READ_OK;
+}
+
+static bool prepare_column(const merge_call *call, column *into, PyObject *given,
+                           PyArray_Descr *dtype)
+{
+    size_t shape[RIFFLE_MAX_RANK];
+    memcpy(shape, into->first.view.shape, sizeof shape);
+    shape[call->axis] = call->total;
+    into->result = given == Py_None ? new_array(call->device, dtype, into->first.view.rank, shape)
+                                    : Py_NewRef(given);
+    array out;
+    if (!into->result || !read_output(into->result, "out", dtype, &out)) return false;
+    if (into == &call->values) {
+        if (!same_item_shape(&out.view, &into->first.view, call->rank)) return false;
+        if (!fold_into_items(&out.view, call->rank))
+            return RAISE(PyExc_ValueError, "each value of out must be contiguous");
+    }
+    into->out = out.view;
+    swap_to_last(&into->out, call->axis);
+    for (size_t r = 0; r < call->count; r++)
+        swap_to_last(&into->views[r], call->axis);
+    return true;
+}
+
+static riffle_status dispatch(const merge_call *call, riffle_stream *stream,
+                              const riffle_merge_options *options)
+{
+    const riffle_view *keys = call->keys.views, *values = call->values.views;
+    const riffle_view *out = &call->keys.out, *out_values = &call->values.out;
+    bool pairs = call->values.result && out_values->item_bytes;
+    if (call->kind == MANY)
+        return pairs ? riffle_merge_many_pairs(stream, keys, values, call->count, *out, *out_values,
+                                               options)
+                     : riffle_merge_many(stream, keys, call->count, *out, options);
+    if (pairs)
+        return riffle_merge_pairs(stream, keys[0], keys[1], values[0], values[1], *out, *out_values,
+                                  options);
+    return (call->kind == INDICES ? riffle_argmerge : riffle_merge)(stream, keys[0], keys[1], *out,
+                                                                    options);
+}
+
+static bool read_options(PyObject *const *arguments, riffle_merge_options *options)
+{
+    int descending = PyObject_IsTrue(arguments[DESCENDING]),
+        assume_sorted = PyObject_IsTrue(arguments[ASSUME_SORTED]);
+    *options = (riffle_merge_options){descending > 0, assume_sorted > 0, NULL};
+    if (descending < 0 || assume_sorted < 0) return false;
+    return arguments[PARAMETERS] == Py_None ||
+           PyArg_Parse(arguments[PARAMETERS], "s", &options->parameters);
+}
+
+static reading run(merge_call *call, PyObject *const *arguments)
+{
+    bool has_values = arguments[VALUES] != Py_None;
+    riffle_merge_options options;
+    if (!read_options(arguments, &options)) return READ_FAILED;
+    reading outcome = read_column(call, arguments[RUNS], &call->keys);
+    if (outcome != READ_OK) return outcome;
+    call->rank = call->keys.first.view.rank;
+    if (has_values && (outcome = read_column(call, arguments[VALUES], &call->values)) != READ_OK)
+        return outcome;
+    if (!read_axis(arguments[AXIS], call->rank, &call->axis)) return READ_FAILED;
+    for (size_t r = 0; r < call->count; r++)
+        call->total += call->keys.views[r].shape[call->axis];
+
+    static PyArray_Descr *index_dtype;
+    if (!index_dtype) index_dtype = PyArray_DescrFromType(NPY_INT64);
+    riffle_stream *stream;
+    if (!prepare_column(call, &call->keys, arguments[OUT],
+                        call->kind == INDICES ? index_dtype : call->keys.first.dtype) ||
+        (has_values &&
+         !prepare_column(call, &call->values, arguments[OUT_VALUES], call->values.first.dtype)) ||
+        !stream_for(call->device, &stream))
+        return READ_FAILED;
+    size_t bytes =
+        call->total * (call->keys.out.item_bytes + (has_values ? call->values.out.item_bytes : 0));
+    PyThreadState *state = begin_operation(stream, call->rank == 1 ? bytes : SIZE_MAX);
+    return end_operation(state, stream, dispatch(call, stream, &options)) ? READ_OK : READ_FAILED;
+}
+
+static PyObject *merge_as(merge_kind kind, PyObject *const *arguments, Py_ssize_t argument_count)
+{
+    if (argument_count != ARGUMENT_COUNT)
+        return PyErr_Format(PyExc_TypeError, "wrong number of arguments");
+    Py_ssize_t count = PyTuple_Size(arguments[RUNS]);
+    if (count < 1 || count > (Py_ssize_t)RIFFLE_MAX_RUNS)
+        return PyErr_Format(PyExc_ValueError, "runs has %zd arrays; it must have from 1 to %zu",
+                            count, RIFFLE_MAX_RUNS);
+    if (arguments[VALUES] != Py_None && PyTuple_Size(arguments[VALUES]) != count)
+        return PyErr_Format(PyExc_ValueError,
+                            "values must hold %zd arrays, one for each array of keys", count);
+    riffle_view few[4], *views = count <= 2 ? few : PyMem_Malloc(2 * (size_t)count * sizeof *views);
+    if (!views) return PyErr_NoMemory();
+    merge_call call = {kind, (size_t)count, .keys.views = views, .values.views = views + count};
+    reading outcome = run(&call, arguments);
+    PyObject *result = outcome == READ_FAILED             ? NULL
+                       : outcome == READ_NEEDS_CONVERSION ? Py_NewRef(Py_NotImplemented)
+                       : call.values.result ? PyTuple_Pack(2, call.keys.result, call.values.result)
+                                            : Py_NewRef(call.keys.result);
+    Py_XDECREF(call.keys.result);
+    Py_XDECREF(call.values.result);
+    if (views != few) PyMem_Free(views);
+    return result;
+}
+
+static PyObject *merge(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
+{
+    return (void)module, merge_as(TWO_WAY, arguments, count);
+}
+static PyObject *argmerge(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
+{
+    return (void)module, merge_as(INDICES, arguments, count);
+}
+static PyObject *merge_many(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
+{
+    return (void)module, merge_as(MANY, arguments, count);
+}
+
+bool add_merge(PyObject *module)
+{
+    static PyMethodDef functions[] = {FAST_FUNCTION("merge", merge),
+                                      FAST_FUNCTION("argmerge", argmerge),
+                                      FAST_FUNCTION("merge_many", merge_many),
+                                      {0}};
+    return PyModule_AddFunctions(module, functions) == 0;
+}

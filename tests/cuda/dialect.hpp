@@ -1,0 +1,28 @@
+// Lets the host's C++ compiler build a CUDA kernel. The simulated driver runs one block at a time,
+// and one thread of it at a time up to its next barrier.
+struct Index {
+    unsigned x;
+};
+
+extern "C" {
+Index blockIdx, threadIdx;
+void (*simulated_barrier)();
+}
+
+struct alignas(16) uint4 {
+    unsigned x, y, z, w;
+};
+
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __launch_bounds__(threads)
+#define __shared__ static
+#define __syncthreads() simulated_barrier()
+
+inline unsigned atomicMin(unsigned *word, unsigned value)
+{
+    unsigned old = *word;
+    *word = value < old ? value : old;
+    return old;
+}
