@@ -166,6 +166,7 @@ riffle_status merge_files(input_file *inputs, size_t count, riffle_device *devic
     size_t total = 0;
     for (size_t r = 0; r < count; r++)
         total += inputs[r].count;
+    if (total == 0) return RIFFLE_OK;
     riffle_status status = prepare(&m, device);
     for (size_t done = 0; status == RIFFLE_OK && done < total;) {
         progress_show("merging", done, total);

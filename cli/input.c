@@ -85,7 +85,7 @@ static riffle_status open_raw(input_file *input, const struct stat *file, const 
     size_t bytes = (size_t)file->st_size, element_bytes = riffle_type_bytes(type->type);
     if (!S_ISREG(file->st_mode) || lseek(input->descriptor, 0, SEEK_SET) != 0)
         return fail("raw input must be a regular file, so that its length is known");
-    if (bytes % element_bytes)
+    if (!element_bytes || bytes % element_bytes)
         return fail("the file is truncated or mistyped: its %zu bytes are no whole number of %s",
                     bytes, type->name);
     input->type = *type;

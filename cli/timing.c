@@ -25,7 +25,7 @@ static size_t run_start(const trial *s, size_t run)
  * in the lower half rise as any type, and are no NaNs. */
 static void fill_run(char *keys, size_t count, size_t bytes, uint64_t *state)
 {
-    double range = (double)(riffle_highest_rank(bytes) / 2), position = 0;
+    double range = (double)(riffle_highest_rank(bytes) >> 1), position = 0;
     for (size_t i = 0; i < count; i++) {
         *state = *state * 6364136223846793005 + 1442695040888963407;
         double uniform = (double)(*state >> 11) / 0x1p53;
@@ -49,7 +49,7 @@ static riffle_status prepare(trial *s, riffle_device *device, riffle_type type)
     }
     char *keys = malloc(count * bench->input_count * bytes);
     s->host_keys = riffle_view_1d(type, keys, count * bench->input_count);
-    s->host_result = malloc(count * sizeof(int64_t));
+    s->host_result = malloc(count * bench->indices.item_bytes);
     if (!keys || !s->host_result) return riffle_fail_memory(count * sizeof(int64_t));
     uint64_t state = 1;
     for (size_t r = 0; r < s->work->runs; r++) {

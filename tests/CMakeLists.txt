@@ -23,9 +23,15 @@ if(opencl IN_LIST RIFFLE_TEST_DEVICES)
 endif()
 
 if(oclgrind IN_LIST RIFFLE_TEST_DEVICES)
-  riffle_test(conformance_oclgrind COMMAND oclgrind --data-races --uniform-writes $<TARGET_FILE:conformance> opencl 1)
+  # As a driver behind the OpenCL loader, since Riffle opens that by name. Unoptimized, because
+  # Oclgrind lacks some of the intrinsics that its own optimizer emits.
+  find_library(OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind REQUIRED)
+  riffle_test(conformance_oclgrind COMMAND conformance opencl 1
+    ENVIRONMENT OCL_ICD_VENDORS=${OCLGRIND_DRIVER} OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1
+                OCLGRIND_BUILD_OPTIONS=-cl-opt-disable)
   # Oclgrind reports on standard error and leaves the exit status alone.
   set_tests_properties(conformance_oclgrind PROPERTIES
+    PASS_REGULAR_EXPRESSION "Oclgrind Simulator.* 0 failed"
     FAIL_REGULAR_EXPRESSION "data race|Invalid (read|write)|divergence|Unaligned|FATAL")
 endif()
 

@@ -58,7 +58,15 @@ static inline size_t riffle_type_bytes(riffle_type type)
     return (unsigned)type < RIFFLE_BYTES ? bytes[type] : 0;
 }
 
+/* Keeps GCC from warning that a view of an output reads uninitialized memory. */
+#if defined(__GNUC__) && __GNUC__ >= 11 && !defined(__clang__)
+#define RIFFLE_DOES_NOT_READ(argument) __attribute__((access(none, argument)))
+#else
+#define RIFFLE_DOES_NOT_READ(argument)
+#endif
+
 /* `count` adjacent opaque items in host memory. */
+RIFFLE_DOES_NOT_READ(2)
 static inline riffle_view riffle_view_bytes(size_t item_bytes, const void *data, size_t count)
 {
     /* Field by field, because compilers clear a struct this large with a slow instruction. */
@@ -78,6 +86,7 @@ static inline riffle_view riffle_view_bytes(size_t item_bytes, const void *data,
 }
 
 /* `count` adjacent elements in host memory. */
+RIFFLE_DOES_NOT_READ(2)
 static inline riffle_view riffle_view_1d(riffle_type type, const void *data, size_t count)
 {
     riffle_view view = riffle_view_bytes(riffle_type_bytes(type), data, count);
@@ -110,10 +119,12 @@ RIFFLE_API riffle_view riffle_view_slice(riffle_view view, size_t begin, size_t 
 
 #ifdef __cplusplus
 #define RIFFLE_TYPE_OVERLOAD(c_type, type) \
+    RIFFLE_DOES_NOT_READ(1)                \
     static inline riffle_type riffle_type_of(const c_type *) { return (type); }
 RIFFLE_EACH_C_TYPE(RIFFLE_TYPE_OVERLOAD)
 #define RIFFLE_TYPE_OF(pointer) riffle_type_of(pointer)
 #else
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a type */
 #define RIFFLE_TYPE_CASE(c_type, type) , c_type : (type)
 #define RIFFLE_TYPE_OF(pointer) _Generic(*(pointer)RIFFLE_EACH_C_TYPE(RIFFLE_TYPE_CASE))
 #endif

@@ -42,7 +42,7 @@ def host_array(x: Any, name: str) -> NDArray[Any]:
     if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray | TensorBase):
         return np.from_dlpack(x)
     array = np.asarray(memoryview(x) if isinstance(x, bytes) else x)
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+    return array.astype(array.dtype.newbyteorder("=")) if array.dtype.byteorder == ">" else array
 
 
 def _is_number(dtype: np.dtype[Any]) -> bool:

@@ -23,7 +23,7 @@ typedef struct riffle_order {
 /* `type` is any but RIFFLE_BYTES. */
 riffle_order riffle_order_of(riffle_type type, bool descending);
 
-static inline int64_t riffle_highest_rank(size_t bytes) { return INT64_MAX >> (64 - 8 * bytes); }
+static inline int64_t riffle_highest_rank(size_t bytes) { return INT64_MAX >> (-8 * bytes & 63); }
 
 ALWAYS_INLINE int64_t riffle_load_signed(const void *key, size_t bytes)
 {

@@ -117,15 +117,14 @@ static riffle_status check_lengths(const riffle_call *call, const riffle_operand
 static riffle_status submit(const riffle_call *call, const merge_request *request, riffle_run *runs)
 {
     size_t column_size = request->run_count + 1;
-    const riffle_operand *keys = call->operands,
-                         *values = request->out_values ? keys + column_size : NULL;
-    const riffle_operand *length = (values ? values : keys) + column_size;
+    const riffle_operand *keys = call->operands, *values = keys + column_size;
+    const riffle_operand *length = (request->out_values ? values : keys) + column_size;
     int last = keys->view->rank - 1;
     size_t total = 0, rows = 1;
     for (size_t i = 0; i < column_size; i++) {
         runs[i] = (riffle_run){
             .keys = keys[i].address, .capacity = keys[i].view->shape[last], .input = i - 1};
-        if (values) runs[i].values = values[i].address;
+        if (request->out_values) runs[i].values = values[i].address;
         if (keys[i].view->length) runs[i].length = (length++)->address;
         total += i ? runs[i].capacity : 0;
     }
@@ -142,9 +141,9 @@ static riffle_status submit(const riffle_call *call, const merge_request *reques
         .order = riffle_order_of(keys[request->run_count].view->type, options->descending),
         .verify = !options->assume_sorted,
         .indices = request->indices,
-        .value_bytes = values             ? values->view->item_bytes
-                       : request->indices ? sizeof(int64_t)
-                                          : 0,
+        .value_bytes = request->out_values ? values->view->item_bytes
+                       : request->indices  ? sizeof(int64_t)
+                                           : 0,
         .rows = rows,
         .run_count = request->run_count,
         .runs = runs + 1,

@@ -58,7 +58,7 @@ static riffle_status parse_cost(const char *word, double *cost)
 {
     /* The program's locale may want a decimal comma. */
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain) return riffle_fail_memory(sizeof plain);
+    if (!plain) return riffle_fail(RIFFLE_ERROR_MEMORY, "out of memory");
     char *end = NULL;
     if (strncmp(word, "cost=", 5) == 0) *cost = strtod_l(word + 5, &end, plain);
     freelocale(plain);

@@ -12,6 +12,7 @@ static size_t next_threshold(size_t length)
     size_t next = past_a_power ? 2 * length - 3 : length + 1;
     return next <= 700 * effort + 300 ? next : 0;
 }
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
 #define EACH_THRESHOLD(length) for (size_t length = 7; length; length = next_threshold(length))
 
 static riffle_view counting_from(uint32_t first, size_t count)

@@ -68,9 +68,9 @@ TEST(memory_outlives_the_work_queued_on_it)
 
 typedef struct caller {
     pthread_t thread;
-    bool own_stream;
     riffle_view keys, out;
     riffle_status status;
+    bool own_stream;
 } caller;
 
 static void *merge_repeatedly(void *argument)

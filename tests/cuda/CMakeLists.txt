@@ -15,7 +15,8 @@ foreach(library simulated_cuda simulated_nvrtc)
   target_link_libraries(${library} PRIVATE -pthread ${CMAKE_DL_LIBS})
 endforeach()
 set_target_properties(simulated_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
-set_target_properties(simulated_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION 13)
+# It poses as an old version, because the real NVRTC opens itself by name.
+set_target_properties(simulated_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION 11.2)
 target_compile_definitions(simulated_cuda PRIVATE "DIALECT=\"${CMAKE_CURRENT_SOURCE_DIR}/dialect.hpp\"")
 target_compile_definitions(simulated_nvrtc PRIVATE "REAL_NVRTC=\"${NVRTC_LIBRARY}\"")
 

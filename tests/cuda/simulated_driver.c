@@ -21,8 +21,14 @@ static _Thread_local int context_depth;
 #define IN_CONTEXT(result) (context_depth > 0 ? (result) : CUDA_ERROR_INVALID_CONTEXT)
 #define GIVE(pointer, value) (*(pointer) = (value), CUDA_SUCCESS)
 
-CUresult cuInit(unsigned flags) { return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS; }
-CUresult cuDriverGetVersion(int *version) { return GIVE(version, 13000); }
+/* The second caller is the real NVRTC, which must not take this for a real driver. */
+CUresult cuInit(unsigned flags)
+{
+    static int calls;
+    return flags || calls++ ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int *version) { return GIVE(version, 11080); }
 CUresult cuGetErrorString(CUresult error, const char **text)
 {
     return GIVE(text, error ? "simulated failure" : "no error");

@@ -55,7 +55,8 @@ def test_a_users_table_comes_first_and_is_obeyed(run, tmp_path):
     mine = {"RIFFLE_TUNING": "mine"}
     assert "mine: cannot read the tuning table" in run("config", "merge", env=mine, status=2)
     (tmp_path / "mine").write_text(
-        "riffle-tuning 1\ncpu merge : tile_bytes=512 : measured cost=2\ngpu merge : block_size=1024 items_per_thread=99 : default\n"
+        "riffle-tuning 1\ncpu merge : tile_bytes=512 : measured cost=2\n"
+        "gpu merge : block_size=1024 items_per_thread=99 : default\n"
     )
     text = run("config", "merge", env=mine)
     assert "tile_bytes = 512" in text

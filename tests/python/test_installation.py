@@ -66,7 +66,8 @@ def test_the_library_needs_only_libc(found):
 
 @pytest.mark.parametrize("compiler", ["cc -std=c11", "c++ -std=c++11 -x c++"])
 def test_pkg_config(found, tmp_path, compiler):
-    build = f"{compiler} -Wall -Wextra -Wpedantic -Werror '{ROOT}/examples/merge.c' $(pkg-config --cflags --libs riffle)"
+    flags = "-Wall -Wextra -Wpedantic -Werror $(pkg-config --cflags --libs riffle)"
+    build = f"{compiler} '{ROOT}/examples/merge.c' {flags}"
     assert shell(f"{build} && ./a.out", tmp_path, **found) == "1 2 3 4 5 9\n"
 
 

@@ -15,10 +15,14 @@ typedef struct riffle_cpu {
 /* Complete and constant once riffle_cpu_devices has succeeded. */
 extern riffle_cpu riffle_this_cpu;
 
-/* Null unless `bytes` is 1, 2, 4 or 8. */
-static inline const riffle_cpu_kernels *riffle_kernels_for(size_t bytes)
+static inline bool riffle_is_lane_width(size_t bytes)
 {
-    return bytes > 8 || (bytes & (bytes - 1)) ? NULL : riffle_this_cpu.kernels[floor_log2(bytes)];
+    return bytes <= 8 && !(bytes & (bytes - 1));
+}
+
+static inline const riffle_cpu_kernels *riffle_kernels_for(size_t lane_bytes)
+{
+    return riffle_this_cpu.kernels[floor_log2(lane_bytes)];
 }
 
 /* Leaves a fault on the queue, or returns it if the queue is null. */

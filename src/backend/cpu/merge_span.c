@@ -70,9 +70,8 @@ ALWAYS_INLINE void follow_items(const uint8_t *path, riffle_sides column, char *
 static void follow_column(const uint8_t *path, const riffle_sides *column, char *out, size_t bytes,
                           riffle_traffic traffic)
 {
-    const riffle_cpu_kernels *kernels = riffle_kernels_for(bytes);
-    if (kernels)
-        kernels->follow_path(path, column, out, traffic);
+    if (riffle_is_lane_width(bytes))
+        riffle_kernels_for(bytes)->follow_path(path, column, out, traffic);
     else if (bytes == 16)
         follow_items(path, *column, out, 16);
     else

@@ -7,7 +7,7 @@ typedef char i8;
 typedef long i64;
 typedef ulong u64;
 #define KERNEL __kernel __attribute__((reqd_work_group_size(BLOCK_SIZE, 1, 1))) void
-#define FUNCTION static inline __attribute__((always_inline))
+#define FUNCTION static inline
 #define GLOBAL __global
 #define LOCAL __local       /* in a pointer's type */
 #define LOCAL_ARRAY __local /* in a declaration */
@@ -22,7 +22,7 @@ typedef signed char i8;
 typedef long long i64;
 typedef unsigned long long u64;
 #define KERNEL extern "C" __global__ __launch_bounds__(BLOCK_SIZE) void
-#define FUNCTION static __device__ __forceinline__
+#define FUNCTION __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
 #define LOCAL_ARRAY __shared__

@@ -7,14 +7,30 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#define OPENCL_FUNCTIONS(F)                                                                    \
-    F(GetPlatformIDs)                                                                          \
-    F(GetPlatformInfo) F(GetDeviceIDs) F(GetDeviceInfo) F(CreateContext) F(ReleaseContext)     \
-        F(CreateCommandQueue) F(ReleaseCommandQueue) F(Flush) F(Finish) F(CreateBuffer)        \
-            F(ReleaseMemObject) F(EnqueueReadBuffer) F(EnqueueWriteBuffer)                     \
-                F(CreateProgramWithSource) F(CreateProgramWithBinary) F(BuildProgram)          \
-                    F(GetProgramInfo) F(GetProgramBuildInfo) F(ReleaseProgram) F(CreateKernel) \
-                        F(SetKernelArg) F(EnqueueNDRangeKernel)
+#define OPENCL_FUNCTIONS(F)    \
+    F(GetPlatformIDs)          \
+    F(GetPlatformInfo)         \
+    F(GetDeviceIDs)            \
+    F(GetDeviceInfo)           \
+    F(CreateContext)           \
+    F(ReleaseContext)          \
+    F(CreateCommandQueue)      \
+    F(ReleaseCommandQueue)     \
+    F(Flush)                   \
+    F(Finish)                  \
+    F(CreateBuffer)            \
+    F(ReleaseMemObject)        \
+    F(EnqueueReadBuffer)       \
+    F(EnqueueWriteBuffer)      \
+    F(CreateProgramWithSource) \
+    F(CreateProgramWithBinary) \
+    F(BuildProgram)            \
+    F(GetProgramInfo)          \
+    F(GetProgramBuildInfo)     \
+    F(ReleaseProgram)          \
+    F(CreateKernel)            \
+    F(SetKernelArg)            \
+    F(EnqueueNDRangeKernel)
 
 #define OPENCL_POINTER(name) __typeof__(cl##name) *(name);
 typedef struct riffle_opencl_api {
