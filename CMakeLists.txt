@@ -14,6 +14,11 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 include(GNUInstallDirs)
 
+# GCC clears and copies small structs with string instructions, which slow a short call by a third.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(short_struct_flags -mstringop-strategy=libcall)
+endif()
+
 # The settings of all of Riffle's own C code.
 function(riffle_configure target)
   set_target_properties(${target} PROPERTIES
@@ -25,8 +30,7 @@ function(riffle_configure target)
     -Wall -Wextra -Wshadow -Wvla -Wno-missing-field-initializers
     $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes -Wstrict-prototypes>
     $<$<BOOL:${RIFFLE_WERROR}>:-Werror>
-    # GCC clears small structs with `rep stos`, which takes a third of a short call.
-    $<$<AND:$<C_COMPILER_ID:GNU>,$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>>:-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign>
+    ${short_struct_flags}
     # A parent project without a build type must not get slow kernels.
     $<$<CONFIG:>:-O3>)
 endfunction()

@@ -59,9 +59,13 @@ def merge(
     if values is not None:
         values = tuple(values)
         out, out_values = _output_pair(out)
-    arguments = ((a, b), values, out, out_values, axis, descending, assume_sorted, parameters)
-    result = _core.merge(*arguments)
-    return _converted_call(_core.merge, *arguments) if result is NotImplemented else result
+    result = _core.merge(
+        (a, b), values, out, out_values, axis, descending, assume_sorted, parameters
+    )
+    if result is NotImplemented:
+        rest = (out, out_values, axis, descending, assume_sorted, parameters)
+        return _converted_call(_core.merge, (a, b), values, *rest)
+    return result
 
 
 def argmerge(

@@ -56,6 +56,17 @@ ALWAYS_INLINE int64_t riffle_rank(const riffle_order *order, const char *keys, s
     return riffle_rank_sized(order, order->bytes, keys, index);
 }
 
+/* An order that agrees with `order` on sorted keys whose ranks go from `lowest` to `highest`, and
+ * may be cheaper: floats of one sign, without zeros or NaNs, are ordered as integers. */
+static inline riffle_order riffle_order_within(const riffle_order *order, int64_t lowest,
+                                               int64_t highest)
+{
+    if (!order->infinity || highest > order->infinity || (lowest <= 0 && highest >= 0))
+        return *order;
+    return (riffle_order){
+        .bytes = order->bytes, .descending = order->descending, .flip = lowest > 0 ? 0 : -1};
+}
+
 /* The first index whose key belongs before its predecessor; `count` if there is none. */
 size_t riffle_first_disorder(const riffle_order *order, const char *keys, size_t count);
 

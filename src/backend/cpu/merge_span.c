@@ -13,6 +13,7 @@ typedef struct span_state {
 typedef struct tile_range {
     size_t i, j;
     riffle_sides keys;
+    riffle_order order; /* the cheapest that holds for these keys */
 } tile_range;
 
 static char *element(riffle_address column, size_t index, size_t bytes)
@@ -31,8 +32,8 @@ static void copy_column(const span_state *span, riffle_address to, size_t positi
 }
 
 /* Moves elements of one side that nothing interrupts. */
-static bool copy_stretch(const span_state *span, bool from_b, size_t index, size_t count,
-                         size_t position)
+static bool copy_stretch(const span_state *span, const riffle_order *order, bool from_b,
+                         size_t index, size_t count, size_t position)
 {
     static const uint8_t only_a[RIFFLE_PATH_BYTES(RIFFLE_MAX_TILE_BYTES)];
     const riffle_merge_style *style = span->style;
@@ -40,7 +41,7 @@ static bool copy_stretch(const span_state *span, bool from_b, size_t index, size
     size_t key_bytes = style->order.bytes;
     if (count == 0) return true;
     if (style->verify &&
-        !span->kernels->is_sorted(&style->order, element(side->keys, index, key_bytes), count))
+        !span->kernels->is_sorted(order, element(side->keys, index, key_bytes), count))
         return false;
     if (style->indices) {
         riffle_kernels_for(sizeof(int64_t))
@@ -82,7 +83,7 @@ static bool merge_with_payload(const span_state *span, const tile_range *tile)
 {
     const riffle_merge_style *style = span->style;
     uint8_t path[RIFFLE_PATH_BYTES(RIFFLE_MAX_TILE_BYTES)];
-    if (!span->kernels->trace_path(&style->order, &tile->keys, path, style->traffic)) return false;
+    if (!span->kernels->trace_path(&tile->order, &tile->keys, path, style->traffic)) return false;
     size_t position = tile->i + tile->j, bytes = style->value_bytes;
     char *out_values = element(span->out->values, position, bytes);
     if (style->indices) {
@@ -100,24 +101,41 @@ static bool merge_with_payload(const span_state *span, const tile_range *tile)
     return true;
 }
 
-static bool merge_tile(const span_state *span, const tile_range *tile)
+typedef struct rank_range {
+    int64_t first, last;
+} rank_range;
+
+/* False if the side does not continue in order from `index`, or ends below its start. */
+ALWAYS_INLINE bool read_ends(const span_state *span, const riffle_run *side, size_t index,
+                             size_t count, rank_range *ends)
 {
     const riffle_order *order = &span->style->order;
-    const riffle_sides *keys = &tile->keys;
-    size_t i = tile->i, j = tile->j, a_count = keys->a_count, b_count = keys->b_count;
-    if ((a_count && !riffle_joins_in_order(order, riffle_host_pointer(span->a->keys), i)) ||
-        (b_count && !riffle_joins_in_order(order, riffle_host_pointer(span->b->keys), j)))
+    const char *keys = riffle_host_pointer(side->keys);
+    *ends = (rank_range){INT64_MAX, INT64_MIN};
+    if (count == 0) return true;
+    *ends =
+        (rank_range){riffle_rank(order, keys, index), riffle_rank(order, keys, index + count - 1)};
+    return ends->first <= ends->last && riffle_joins_in_order(order, keys, index);
+}
+
+static bool merge_tile(const span_state *span, tile_range *tile)
+{
+    size_t i = tile->i, j = tile->j, a_count = tile->keys.a_count, b_count = tile->keys.b_count;
+    rank_range a, b;
+    if (!read_ends(span, span->a, i, a_count, &a) || !read_ends(span, span->b, j, b_count, &b))
         return false;
-    if (!a_count || !b_count ||
-        riffle_rank(order, keys->a, a_count - 1) <= riffle_rank(order, keys->b, 0))
-        return copy_stretch(span, false, i, a_count, i + j) &&
-               copy_stretch(span, true, j, b_count, i + j + a_count);
-    if (riffle_rank(order, keys->b, b_count - 1) < riffle_rank(order, keys->a, 0))
-        return copy_stretch(span, true, j, b_count, i + j) &&
-               copy_stretch(span, false, i, a_count, i + j + b_count);
+    tile->order = riffle_order_within(&span->style->order, a.first < b.first ? a.first : b.first,
+                                      a.last > b.last ? a.last : b.last);
+    const riffle_order *order = &tile->order;
+    if (a.last <= b.first)
+        return copy_stretch(span, order, false, i, a_count, i + j) &&
+               copy_stretch(span, order, true, j, b_count, i + j + a_count);
+    if (b.last < a.first)
+        return copy_stretch(span, order, true, j, b_count, i + j) &&
+               copy_stretch(span, order, false, i, a_count, i + j + b_count);
     if (span->style->value_bytes) return merge_with_payload(span, tile);
-    return span->kernels->merge_keys(order, keys, element(span->out->keys, i + j, order->bytes),
-                                     span->style->traffic);
+    return span->kernels->merge_keys(
+        order, &tile->keys, element(span->out->keys, i + j, order->bytes), span->style->traffic);
 }
 
 static size_t split_at(const span_state *span, const riffle_sides *keys, size_t diagonal,

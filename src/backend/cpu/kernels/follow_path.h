@@ -98,7 +98,7 @@ ALWAYS_INLINE void prefetch_word(const riffle_sides *column, size_t i, size_t j,
         (uintptr_t)column->b + (j + lookahead) * LANE_BYTES - (64 - from_b) * LANE_BYTES;
     UNROLLED
     for (size_t k = 0; k < 64 * LANE_BYTES; k += CACHE_LINE)
-        __builtin_prefetch((const void *)((k < (64 - from_b) * LANE_BYTES ? a : b_end) + k), 0, 2);
+        prefetch((k < (64 - from_b) * LANE_BYTES ? a : b_end) + k);
 }
 
 ALWAYS_INLINE void follow_as(const uint8_t *path, const path_source *source, size_t count,
@@ -149,7 +149,7 @@ static void stream_copy(char *to, const char *from, size_t bytes, size_t lookahe
     size_t done = min_size(bytes, -(uintptr_t)to % CACHE_LINE);
     memcpy(to, from, done);
     for (; done + CACHE_LINE <= bytes; done += CACHE_LINE) {
-        __builtin_prefetch((const void *)((uintptr_t)from + done + lookahead_bytes), 0, 2);
+        prefetch((uintptr_t)from + done + lookahead_bytes);
         UNROLLED
         for (size_t k = 0; k < CACHE_LINE; k += VECTOR_BYTES)
             vec_stream(to + done + k, vec_load(from + done + k));

@@ -9,12 +9,11 @@
 
 /* Writes the first `count` >= LANES keys of the merge. */
 ALWAYS_INLINE void merge_staged(const vec_order *order, const staged_tile *tile, size_t count,
-                                const riffle_sides keys, char *out, size_t lookahead,
-                                bool streaming)
+                                char *out, prefetcher ahead, bool streaming)
 {
     chains walk = start_chains(tile, count, LANES);
     for (size_t done = 0; done < walk.length; done += LANES) {
-        prefetch_round(&keys, lookahead, done, LANES);
+        prefetch_round(&ahead, LANES);
         vec merged[CHAINS];
         UNROLLED
         for (int c = 0; c < CHAINS; c++)
@@ -65,14 +64,15 @@ ALWAYS_INLINE bool merge_keys_as(const vec_order order, const riffle_sides *keys
                                  riffle_traffic traffic)
 {
     staged_tile tile;
-    if (!stage(&order, keys, &tile)) return false;
+    if (!stage(&order, keys, &tile, traffic.lookahead)) return false;
+    prefetcher ahead = start_prefetching(keys, traffic.lookahead);
     size_t count = tile.a_count + tile.b_count;
     if (count < LANES)
         merge_short(&order, &tile, count, out);
     else if (traffic.streaming && ((uintptr_t)out | count * LANE_BYTES) % VECTOR_BYTES == 0)
-        merge_staged(&order, &tile, count, *keys, out, traffic.lookahead, true);
+        merge_staged(&order, &tile, count, out, ahead, true);
     else
-        merge_staged(&order, &tile, count, *keys, out, traffic.lookahead, false);
+        merge_staged(&order, &tile, count, out, ahead, false);
     if (order.is_float) restore_zeros(&tile, keys, out);
     if (count < keys->a_count + keys->b_count)
         copy_ties(keys, tile.a_count, keys->a_count, tile.b_count, keys->b_count, out);

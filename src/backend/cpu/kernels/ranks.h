@@ -50,13 +50,14 @@ ALWAYS_INLINE void put_ranks(rank_output output, lane *origin, size_t index, vec
 /* Whether the keys are sorted. Their ranks go upward from `origin`, or downward from just below
  * it, followed by LANE_MAX up to the next multiple of LANES above `count`. */
 ALWAYS_INLINE bool scan_ranks(const vec_order *order, const char *keys, size_t count,
-                              rank_output output, lane *origin)
+                              rank_output output, lane *origin, size_t lookahead)
 {
     vec before = vec_splat(LANE_MIN);
     vec_mask disorder = mask_none();
     size_t done = 0;
 #pragma GCC unroll 2
     for (; done + LANES <= count; done += LANES) {
+        if (lookahead) prefetch((uintptr_t)keys + (done + lookahead) * LANE_BYTES);
         vec ranks = ranks_of(order, vec_load(keys + done * LANE_BYTES));
         disorder = mask_or(disorder, vec_greater(vec_shift_in(before, ranks), ranks));
         put_ranks(output, origin, done, ranks);
@@ -72,8 +73,8 @@ ALWAYS_INLINE bool scan_ranks(const vec_order *order, const char *keys, size_t c
 static bool is_sorted(const riffle_order *order, const char *keys, size_t count)
 {
     vec_order floats = vec_order_of(order, true), integers = vec_order_of(order, false);
-    return has_float_keys(order) ? scan_ranks(&floats, keys, count, DISCARD_RANKS, NULL)
-                                 : scan_ranks(&integers, keys, count, DISCARD_RANKS, NULL);
+    return has_float_keys(order) ? scan_ranks(&floats, keys, count, DISCARD_RANKS, NULL, 0)
+                                 : scan_ranks(&integers, keys, count, DISCARD_RANKS, NULL, 0);
 }
 
 #endif

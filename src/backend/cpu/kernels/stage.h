@@ -49,8 +49,9 @@ ALWAYS_INLINE lane b_rank(const staged_tile *tile, size_t index)
     return tile->ranks[tile->top - 1 - index];
 }
 
-/* Both sides hold a key. False if one is unsorted. */
-ALWAYS_INLINE bool stage(const vec_order *order, const riffle_sides *keys, staged_tile *tile)
+/* Both sides hold a key. False if one is unsorted. Prefetches a; see prefetch_round. */
+ALWAYS_INLINE bool stage(const vec_order *order, const riffle_sides *keys, staged_tile *tile,
+                         size_t lookahead)
 {
     size_t a_end = (keys->a_count / LANES + 1) * LANES, b_end = (keys->b_count / LANES + 1) * LANES;
     tile->top = a_end + PADDING + b_end;
@@ -60,8 +61,8 @@ ALWAYS_INLINE bool stage(const vec_order *order, const riffle_sides *keys, stage
         vec_store(tile->ranks + a_end + i, vec_splat(LANE_MAX));
     /* The search for a diagonal may look before b's first key. */
     vec_store(tile->ranks + tile->top, vec_splat(LANE_MIN));
-    if (!scan_ranks(order, keys->a, keys->a_count, RANKS_UPWARD, tile->ranks) ||
-        !scan_ranks(order, keys->b, keys->b_count, RANKS_DOWNWARD, tile->ranks + tile->top))
+    if (!scan_ranks(order, keys->a, keys->a_count, RANKS_UPWARD, tile->ranks, lookahead) ||
+        !scan_ranks(order, keys->b, keys->b_count, RANKS_DOWNWARD, tile->ranks + tile->top, 0))
         return false;
     if (tile->ranks[tile->a_count - 1] == LANE_MAX) tile->a_count = a_below(tile, LANE_MAX);
     if (b_rank(tile, tile->b_count - 1) == LANE_MAX) tile->b_count = b_below(tile, LANE_MAX);
@@ -127,19 +128,28 @@ ALWAYS_INLINE step step_chain(chains *walk, int chain, size_t done)
     return (step){vec_min(a, reversed_b), from_b};
 }
 
-/* Called with every round of `round_keys` keys a chain, this prefetches as much of each side as the
- * tile consumes, so that memory works while the vector units do. */
-ALWAYS_INLINE void prefetch_round(const riffle_sides *keys, size_t lookahead, size_t done,
-                                  size_t round_keys)
+/* Memory should work all the while that the vector units do. So staging prefetches a's share of
+ * the next tile, and the walk b's, a little in each round of `round_keys` keys a chain. */
+typedef struct prefetcher {
+    uintptr_t next;
+    size_t stride; /* per line of output; 0 for no prefetching */
+} prefetcher;
+
+ALWAYS_INLINE prefetcher start_prefetching(const riffle_sides *keys, size_t lookahead)
 {
-    if (!lookahead) return;
-    size_t position = done * CHAINS;
-    /* Integers, because these addresses may lie past the arrays. */
-    uintptr_t side = position < keys->a_count ? (uintptr_t)keys->a
-                                              : (uintptr_t)keys->b - keys->a_count * LANE_BYTES;
+    if (!lookahead) return (prefetcher){0};
+    return (prefetcher){(uintptr_t)keys->b + lookahead * LANE_BYTES,
+                        divide_up(CACHE_LINE * keys->b_count, keys->a_count + keys->b_count)};
+}
+
+ALWAYS_INLINE void prefetch_round(prefetcher *ahead, size_t round_keys)
+{
+    size_t bytes = CHAINS * round_keys * LANE_BYTES, lines = divide_up(bytes, CACHE_LINE);
+    if (!ahead->stride) return;
     UNROLLED
-    for (size_t line = 0; line < CHAINS * round_keys * LANE_BYTES; line += CACHE_LINE)
-        __builtin_prefetch((const void *)(side + (position + lookahead) * LANE_BYTES + line), 0, 2);
+    for (size_t line = 0; line < lines; line++)
+        prefetch(ahead->next + line * ahead->stride);
+    ahead->next += divide_up(ahead->stride * bytes, CACHE_LINE);
 }
 
 #endif

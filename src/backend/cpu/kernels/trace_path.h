@@ -46,8 +46,7 @@ ALWAYS_INLINE void trace_pair(const step steps[2], bool may_have_both_signs, uin
     }
 }
 
-static void trace_dense(const staged_tile *tile, const riffle_sides keys, uint8_t *path,
-                        size_t lookahead)
+static void trace_dense(const staged_tile *tile, uint8_t *path, prefetcher ahead)
 {
     size_t count = tile->a_count + tile->b_count;
     /* A last step that is not full takes in padding, which is positive. */
@@ -56,7 +55,7 @@ static void trace_dense(const staged_tile *tile, const riffle_sides keys, uint8_
                        b_rank(tile, tile->b_count - 1) >= 0);
     chains walk = start_chains(tile, round_up(count, GRANULE), GRANULE);
     for (size_t done = 0; done < walk.length; done += GRANULE) {
-        prefetch_round(&keys, lookahead, done, GRANULE);
+        prefetch_round(&ahead, GRANULE);
         uint64_t granules[CHAINS] = {0};
         for (size_t within = 0; within < GRANULE; within += LANES) {
             UNROLLED
@@ -95,7 +94,8 @@ static bool trace_path(const riffle_order *order, const riffle_sides *keys, uint
 {
     staged_tile tile;
     vec_order floats = vec_order_of(order, true), integers = vec_order_of(order, false);
-    if (!(has_float_keys(order) ? stage(&floats, keys, &tile) : stage(&integers, keys, &tile)))
+    if (!(has_float_keys(order) ? stage(&floats, keys, &tile, traffic.lookahead)
+                                : stage(&integers, keys, &tile, traffic.lookahead)))
         return false;
     size_t count = keys->a_count + keys->b_count, ranked = tile.a_count + tile.b_count;
     memset(path, 0, RIFFLE_PATH_BYTES(count));
@@ -110,7 +110,7 @@ static bool trace_path(const riffle_order *order, const riffle_sides *keys, uint
         for (size_t i = 0; i < tile.a_count; i++)
             flip_bit(path, i + b_below(&tile, tile.ranks[i]));
     } else {
-        trace_dense(&tile, *keys, path, traffic.lookahead);
+        trace_dense(&tile, path, start_prefetching(keys, traffic.lookahead));
     }
     /* Keys of the highest rank come last, a's before b's. */
     flip_bits(path, keys->a_count + tile.b_count, count);

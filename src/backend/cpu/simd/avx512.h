@@ -59,7 +59,7 @@ ALWAYS_INLINE vec vec_select(vec_mask mask, vec if_true, vec if_false)
 }
 
 ALWAYS_INLINE vec_mask mask_none(void) { return 0; }
-ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return MASK_OP(or)(a, b); }
+ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return a | b; }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return mask != 0; }
 ALWAYS_INLINE uint64_t mask_bits(vec_mask mask) { return mask; }
 ALWAYS_INLINE size_t mask_count(vec_mask mask) { return (size_t)_mm_popcnt_u64(mask); }

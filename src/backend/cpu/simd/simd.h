@@ -52,6 +52,9 @@ static const lane lane_numbers[64] = {EIGHT_FROM(0),  EIGHT_FROM(8),  EIGHT_FROM
 
 #define UNROLLED _Pragma("GCC unroll 16")
 
+/* An integer, because the address may lie past any array. */
+ALWAYS_INLINE void prefetch(uintptr_t address) { __builtin_prefetch((const void *)address, 0, 3); }
+
 /* The low LANES bits. */
 #define LANE_MASK_BITS (UINT64_MAX >> (64 - LANES))
 
