@@ -16,7 +16,8 @@ template <class T> void vqsort(T *keys, size_t count)
 {
     static const bool held = riffle_uses("avx2") && (hwy::DisableTargets(HWY_AVX2 - 1), true);
     (void)held;
-    hwy::VQSort(keys, count, hwy::SortAscending());
+    static const hwy::Sorter sorter;
+    sorter(keys, count, hwy::SortAscending());
 }
 
 template <class T> Array<T> sorted(Array<T> keys)
