@@ -51,11 +51,10 @@ template <class T> struct HugeAllocator {
     template <class U> HugeAllocator(const HugeAllocator<U> &) {}
     T *allocate(size_t count)
     {
-        char *memory = static_cast<char *>(std::malloc(count * sizeof(T)));
-        if (count * sizeof(T) >= (4U << 20))
-            madvise(memory - reinterpret_cast<uintptr_t>(memory) % 4096, count * sizeof(T),
-                    MADV_HUGEPAGE);
-        return reinterpret_cast<T *>(memory);
+        T *memory = static_cast<T *>(std::malloc(count * sizeof(T)));
+        void *page = reinterpret_cast<void *>(reinterpret_cast<uintptr_t>(memory) & ~4095UL);
+        if (count * sizeof(T) >= (4U << 20)) madvise(page, count * sizeof(T), MADV_HUGEPAGE);
+        return memory;
     }
     void deallocate(T *memory, size_t) { std::free(memory); }
     bool operator==(const HugeAllocator &) const { return true; }
