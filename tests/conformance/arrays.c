@@ -73,7 +73,7 @@ static char *between_unmapped_pages(size_t bytes, size_t slack)
     holding *entry = hold(0);
     entry->mapping = mapping;
     entry->mapped_bytes = usable + 2 * page;
-    CHECK(mprotect(mapping + page, usable, PROT_READ | PROT_WRITE) == 0);
+    CHECK(usable == 0 || mprotect(mapping + page, usable, PROT_READ | PROT_WRITE) == 0);
     return mapping + page + (random_below(4) ? usable - bytes - slack : slack);
 }
 
