@@ -25,9 +25,10 @@ function(riffle_configure target)
     C_STANDARD 11 C_EXTENSIONS OFF C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
   target_include_directories(${target} PRIVATE ${riffle_SOURCE_DIR}/include ${riffle_SOURCE_DIR}/src)
-  target_include_directories(${target} SYSTEM PRIVATE ${riffle_SOURCE_DIR}/third_party/opencl)
+  target_include_directories(${target} SYSTEM PRIVATE 
+    ${riffle_SOURCE_DIR}/third_party/opencl ${riffle_SOURCE_DIR}/third_party/dlpack)
   target_compile_options(${target} PRIVATE
-    -Wall -Wextra -Wshadow -Wvla -Wno-missing-field-initializers
+    -ffp-contract=off -Wall -Wextra -Wshadow -Wvla -Wno-missing-field-initializers
     $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes -Wstrict-prototypes>
     $<$<BOOL:${RIFFLE_WERROR}>:-Werror>
     ${short_struct_flags}
@@ -45,7 +46,8 @@ function(riffle_embed symbol base pattern)
 endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/backend/cpu/kernels/kernels.c)
+file(GLOB kernel_sources CONFIGURE_DEPENDS src/backend/cpu/kernels/*.c)
+list(REMOVE_ITEM sources ${kernel_sources})
 add_library(riffle_objects OBJECT ${sources})
 riffle_configure(riffle_objects)
 riffle_embed(riffle_embedded_tables ${PROJECT_SOURCE_DIR} tuning/*.tuning)

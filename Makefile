@@ -7,7 +7,7 @@ BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libjansson-dev
 PYTHON_PACKAGES = python3-dev python3-venv
 PEER_PACKAGES = g++ libthrust-dev libboost-dev ocl-icd-opencl-dev pocl-opencl-icd
 TEST_PACKAGES = g++ libcmocka-dev pocl-opencl-icd oclgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-LINT_PACKAGES = clang-format clang-tidy libhwy-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+LINT_PACKAGES = clang-format clang-tidy libhwy-dev libmimalloc-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 
 # $(call build,FOLDER,OPTIONS)
 build = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) && cmake --build build/$(1) -j $(JOBS)
@@ -61,18 +61,21 @@ python: all python-tools
 	$(VENV)/pip install -q --force-reinstall --no-deps .
 
 test-python: test-packages python
+	$(VENV)/pip install -q --no-cache-dir torch || echo "PyTorch did not install; its tests will be skipped"
 	$(VENV)/pytest -q
 
 lint: python-tools
 	@scripts/install-packages $(BUILD_PACKAGES) $(PEER_PACKAGES) $(LINT_PACKAGES)
 	scripts/lint
 
-# Debian's Highway is too old to be the peer, so that comes from conda-forge, through micromamba.
+# Debian's Highway is too old to be the peer, so the peers come from conda-forge, through micromamba.
 bench: python
 	@scripts/install-packages $(PEER_PACKAGES)
-	test -d build/peers || micromamba create -q -y -p $(CURDIR)/build/peers -c conda-forge libhwy=1.4
+	test -d build/peers || micromamba create -q -y -p $(CURDIR)/build/peers -c conda-forge libhwy=1.4 mimalloc=3
 	$(call build,bench,-DRIFFLE_BENCH=ON -DRIFFLE_CLI=OFF -DCMAKE_PREFIX_PATH=$(CURDIR)/build/peers)
-	build/bench/bench/peers $(ONLY); status=$$?; $(VENV)/python bench/binding.py $(ONLY) && exit $$status
+	status=0; build/bench/bench/peers $(ONLY) || status=1; \
+	    $(VENV)/python bench/binding.py $(ONLY) || status=1; \
+	    $(VENV)/python bench/planner.py $(PLANS) || status=1; exit $$status
 
 clean:
 	rm -rf build

@@ -17,6 +17,7 @@ typedef struct bench_settings {
 static riffle_status report(const bench_settings *settings, const workload *work, riffle_type type,
                             size_t count)
 {
+    if (work->types && !(work->types >> type & 1)) return RIFFLE_OK;
     timing time;
     TRY(time_workload(work, settings->device, type, count, &time));
     if (settings->records)
@@ -58,7 +59,7 @@ static riffle_status check_operation(const bench_settings *settings)
 
 static riffle_status run(int count, char **arguments)
 {
-    static const riffle_type usual_types[] = {RIFFLE_U32, RIFFLE_F64};
+    static const riffle_type usual_types[] = {RIFFLE_F32, RIFFLE_I64};
     static const size_t usual_sizes[] = {1000, 100000, 10000000};
     bench_settings settings = {.types = usual_types,
                                .type_count = COUNT_OF(usual_types),
@@ -112,6 +113,6 @@ const command bench_command = {
     "bench", "time each operation beside a plain copy",
     "Usage: riffle bench [--device D] [--op NAME] [--dtype TYPE] [--size N] [--json]\n\n"
     "Times each operation beside a plain copy of the same arrays, and checks its result. The data\n"
-    "is on the device beforehand. By default: u32 and f64, at 1,000, 100,000 and 10,000,000 "
+    "is on the device beforehand. By default: f32 and i64, at 1,000, 100,000 and 10,000,000 "
     "elements.\n",
     run};

@@ -3,9 +3,10 @@
 
 #include "base/order.h"
 
+#include <float.h>
 #include <stdlib.h>
 
-enum { SAMPLES = 9, SAMPLE_NS = 1000000, ROTATED_KEYS = 200000, MOST_INPUTS = 64, ARRAYS = 5 };
+enum { SAMPLES = 9, SAMPLE_NS = 1000000, ROTATED_KEYS = 200000, MOST_INPUTS = 64, ARRAYS = 6 };
 
 typedef struct trial {
     const workload *work;
@@ -23,15 +24,18 @@ static size_t run_start(const trial *s, size_t run)
 
 /* Random gaps make the runs interleave unpredictably. Non-negative bit patterns
  * in the lower half rise as any type, and are no NaNs. */
-static void fill_run(char *keys, size_t count, size_t bytes, uint64_t *state)
+static void fill_run(char *keys, size_t count, riffle_type type, uint64_t *state)
 {
+    size_t bytes = riffle_type_bytes(type);
     double range = (double)(riffle_highest_rank(bytes) >> 1), position = 0;
     for (size_t i = 0; i < count; i++) {
         *state = *state * 6364136223846793005 + 1442695040888963407;
         double uniform = (double)(*state >> 11) / 0x1p53;
         position += 3 * uniform * uniform * range / (double)count;
         int64_t key = (int64_t)(position < range ? position : range);
-        memcpy(keys + i * bytes, &key, bytes);
+        /* Evenly spread bits would include subnormal numbers, on which arithmetic is slow. */
+        float real = (float)key;
+        memcpy(keys + i * bytes, type == RIFFLE_F32 ? (void *)&real : &key, bytes);
     }
 }
 
@@ -39,12 +43,16 @@ static riffle_status prepare(trial *s, riffle_device *device, riffle_type type)
 {
     workbench *bench = &s->bench;
     size_t count = bench->count, bytes = riffle_type_bytes(type);
-    riffle_view *arrays[ARRAYS] = {&bench->keys, &bench->values, &bench->out, &bench->out_values,
-                                   &bench->indices};
+    riffle_view *arrays[ARRAYS] = {&bench->keys,       &bench->values,  &bench->out,
+                                   &bench->out_values, &bench->indices, &bench->quantized};
     for (size_t i = 0; i < ARRAYS; i++) {
-        riffle_view like = riffle_view_1d(arrays[i] == &bench->indices ? RIFFLE_I64 : type, NULL,
-                                          i ? count : count * bench->input_count);
+        riffle_view like = riffle_view_1d(arrays[i] == &bench->indices     ? RIFFLE_I64
+                                          : arrays[i] == &bench->quantized ? RIFFLE_I8
+                                                                           : type,
+                                          NULL, i ? count : count * bench->input_count);
         TRY(riffle_tensor_create(device, like, &s->tensors[i]));
+        if (arrays[i] == &bench->quantized)
+            TRY(riffle_tensor_set_quantization(s->tensors[i], RIFFLE_PER_TENSOR, NULL, NULL, 1));
         *arrays[i] = riffle_tensor_view(s->tensors[i]);
     }
     char *keys = malloc(count * bench->input_count * bytes);
@@ -56,7 +64,7 @@ static riffle_status prepare(trial *s, riffle_device *device, riffle_type type)
         size_t begin = run_start(s, r), end = run_start(s, r + 1);
         s->values[r] = riffle_view_slice(bench->values, begin, end);
         for (size_t input = 0; input < bench->input_count; input++) {
-            fill_run(keys + (input * count + begin) * bytes, end - begin, bytes, &state);
+            fill_run(keys + (input * count + begin) * bytes, end - begin, type, &state);
             s->runs[input][r] =
                 riffle_view_slice(bench->keys, input * count + begin, input * count + end);
         }
@@ -82,6 +90,22 @@ static riffle_status run_copy(const trial *s, size_t input)
         bench->stream,
         riffle_view_slice(bench->keys, input * bench->count, (input + 1) * bench->count),
         bench->out);
+}
+
+/* There and back must be within half a step of the input, whose last number is its greatest. */
+static riffle_status check_round_trip(const trial *s)
+{
+    const workbench *bench = &s->bench;
+    const float *before = s->host_keys.data;
+    float *after = (float *)s->host_result, step = before[bench->count - 1] / 127;
+    TRY(riffle_calibrate(bench->stream, s->runs[0][0], bench->quantized, NULL));
+    TRY(riffle_quantize(bench->stream, s->runs[0][0], bench->quantized, NULL));
+    TRY(riffle_dequantize(bench->stream, bench->quantized, bench->out, NULL));
+    TRY(riffle_download(bench->out, RIFFLE_VIEW(after, bench->count)));
+    for (size_t i = 0; i < bench->count; i++)
+        if (__builtin_fabsf(after[i] - before[i]) > 0.501F * step + FLT_MIN)
+            return fail("%s gave a wrong result", s->work->name);
+    return RIFFLE_OK;
 }
 
 /* The result must be in order, and have the sum of the input. */
@@ -143,7 +167,7 @@ static riffle_status measure(const trial *s, timing *result)
         qsort(times[j], SAMPLES, sizeof(double), compare_times);
     *result = (timing){times[0][SAMPLES / 2] / (double)s->bench.count,
                        times[1][SAMPLES / 2] / (double)s->bench.count};
-    return check_result(s);
+    return s->work->result == QUANTIZES ? check_round_trip(s) : check_result(s);
 }
 
 riffle_status time_workload(const workload *work, riffle_device *device, riffle_type type,

@@ -28,11 +28,28 @@ static riffle_status merge_16(const workbench *bench, const riffle_view *runs,
     return riffle_merge_many(bench->stream, runs, 16, bench->out, NULL);
 }
 
+static riffle_status quantize(const workbench *bench, const riffle_view *runs,
+                              const riffle_view *values)
+{
+    (void)values;
+    TRY(riffle_calibrate(bench->stream, runs[0], bench->quantized, NULL));
+    return riffle_quantize(bench->stream, runs[0], bench->quantized, NULL);
+}
+
+static riffle_status dequantize(const workbench *bench, const riffle_view *runs,
+                                const riffle_view *values)
+{
+    (void)runs, (void)values;
+    return riffle_dequantize(bench->stream, bench->quantized, bench->out, NULL);
+}
+
 const workload workloads[] = {
     {"merge", 2, MOVES_KEYS, merge},
     {"merge_pairs", 2, MOVES_PAIRS, merge_pairs},
     {"argmerge", 2, GIVES_INDICES, argmerge},
     {"merge_many", 16, MOVES_KEYS, merge_16},
+    {"quantize", 1, QUANTIZES, quantize, 1U << RIFFLE_F32},
+    {"dequantize", 1, QUANTIZES, dequantize, 1U << RIFFLE_F32},
 };
 
 const size_t workload_count = COUNT_OF(workloads);

@@ -10,14 +10,16 @@ typedef struct workbench {
     riffle_stream *stream; /* null on the CPU */
     size_t count, input_count;
     riffle_view keys, values, out, out_values, indices;
+    riffle_view quantized; /* int8, with one scale */
 } workbench;
 
 typedef struct workload {
     const char *name;
     size_t runs; /* each input consists of this many sorted ones */
-    enum { MOVES_KEYS, MOVES_PAIRS, GIVES_INDICES } result;
+    enum { MOVES_KEYS, MOVES_PAIRS, GIVES_INDICES, QUANTIZES } result;
     riffle_status (*run)(const workbench *bench, const riffle_view *runs,
                          const riffle_view *values);
+    unsigned types; /* a bit for each that it takes; 0 for all */
 } workload;
 
 #define MOST_WORKLOAD_RUNS 16

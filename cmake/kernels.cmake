@@ -7,17 +7,24 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(APPEND instruction_sets neon)
 endif()
 set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt)
-set(avx512_flags ${avx2_flags} -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vbmi2)
+set(avx512_flags ${avx2_flags} -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vbmi2
+  -mprefer-vector-width=512)
+
+set_source_files_properties(${kernel_sources} PROPERTIES
+  # These are vectors already; the compiler's own attempts only add shuffles.
+  COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
+set_source_files_properties(src/backend/cpu/kernels/quantize.c PROPERTIES
+  # Plain loops for the compiler to vectorize. Nobody reads the exception flags.
+  COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math")
 
 foreach(isa IN LISTS instruction_sets)
   foreach(bits 8 16 32 64)
-    set(table riffle_kernels_${isa}_${bits})
-    add_library(${table} OBJECT src/backend/cpu/kernels/kernels.c)
-    riffle_configure(${table})
-    target_compile_definitions(${table} PRIVATE
-      RIFFLE_ISA_${isa} LANE_BITS=${bits} KERNEL_TABLE=${table})
-    # The kernels are vectors already; the compiler's own attempts only add shuffles.
-    target_compile_options(${table} PRIVATE ${${isa}_flags} -fno-tree-vectorize -fno-tree-slp-vectorize)
-    list(APPEND library_objects $<TARGET_OBJECTS:${table}>)
+    set(target riffle_kernels_${isa}_${bits})
+    add_library(${target} OBJECT ${kernel_sources})
+    riffle_configure(${target})
+    target_compile_definitions(${target} PRIVATE
+      RIFFLE_ISA_${isa} LANE_BITS=${bits} KERNEL_SUFFIX=_${isa}_${bits})
+    target_compile_options(${target} PRIVATE ${${isa}_flags})
+    list(APPEND library_objects $<TARGET_OBJECTS:${target}>)
   endforeach()
 endforeach()

@@ -19,7 +19,10 @@ foreach(isa IN LISTS instruction_sets)
 endforeach()
 
 if(opencl IN_LIST RIFFLE_TEST_DEVICES)
-  riffle_test(conformance_opencl COMMAND conformance opencl ${RIFFLE_TEST_EFFORT})
+  foreach(kind svm-fine svm-coarse buffer)
+    riffle_test(conformance_opencl_${kind} COMMAND conformance opencl ${RIFFLE_TEST_EFFORT}
+      ENVIRONMENT RIFFLE_OPENCL_MEMORY=${kind} RIFFLE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache/opencl)
+  endforeach()
 endif()
 
 if(oclgrind IN_LIST RIFFLE_TEST_DEVICES)
@@ -51,5 +54,6 @@ foreach(source IN LISTS unit_sources)
   target_link_libraries(unit_${name} PRIVATE riffle_static ${CMOCKA_LIBRARY})
   riffle_test(unit_${name} COMMAND unit_${name})
 endforeach()
+target_link_libraries(unit_opencl PRIVATE m)
 target_link_options(unit_out_of_memory PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)

@@ -3,9 +3,14 @@
 #ifndef RIFFLE_RIFFLE_H
 #define RIFFLE_RIFFLE_H
 
+#include <riffle/arena.h>
 #include <riffle/copy.h>
 #include <riffle/device.h>
+#include <riffle/group.h>
+#include <riffle/interop.h>
+#include <riffle/memory.h>
 #include <riffle/merge.h>
+#include <riffle/quantize.h>
 #include <riffle/status.h>
 #include <riffle/stream.h>
 #include <riffle/tensor.h>

@@ -32,6 +32,9 @@ typedef enum riffle_type {
 /* The memory of a tensor. */
 typedef struct riffle_storage riffle_storage;
 
+/* See <riffle/quantize.h>. */
+typedef struct riffle_quantization riffle_quantization;
+
 /* Elements need no alignment. Operations read a view only during the call that takes it. */
 typedef struct riffle_view {
     riffle_type type;
@@ -44,6 +47,7 @@ typedef struct riffle_view {
      * view are in use; shape[0] is then its capacity. Queued work reads and writes it, so a chain
      * of operations never waits for a length. */
     const struct riffle_view *length;
+    const riffle_quantization *quantization; /* null for plain numbers */
     size_t shape[RIFFLE_MAX_RANK];
     ptrdiff_t strides[RIFFLE_MAX_RANK]; /* in bytes; negative ones work */
 } riffle_view;
@@ -78,6 +82,7 @@ static inline riffle_view riffle_view_bytes(size_t item_bytes, const void *data,
     view.storage = NULL;
     view.offset = 0;
     view.length = NULL;
+    view.quantization = NULL;
     for (int axis = 0; axis < RIFFLE_MAX_RANK; axis++) {
         view.shape[axis] = axis ? 0 : count;
         view.strides[axis] = axis ? 0 : (ptrdiff_t)item_bytes;
@@ -94,8 +99,17 @@ static inline riffle_view riffle_view_1d(riffle_type type, const void *data, siz
     return view;
 }
 
-/* Positions begin..end of the first axis. A range outside the view gives one that every operation
- * refuses. */
+/* A row-major array in host memory. */
+RIFFLE_API riffle_view riffle_view_nd(riffle_type type, const void *data, int rank,
+                                      const size_t *shape);
+
+/* These three give a view that every operation refuses if the range or an axis is not in the view,
+ * or if they would part the channels of quantized data from their parameters; the functions on
+ * tensors carry those along. */
+RIFFLE_API riffle_view riffle_view_swap_axes(riffle_view view, int first, int second);
+/* The same memory with a new shape and row-major strides. */
+RIFFLE_API riffle_view riffle_view_reshape(riffle_view view, int rank, const size_t *shape);
+/* Positions begin..end of the first axis. */
 RIFFLE_API riffle_view riffle_view_slice(riffle_view view, size_t begin, size_t end);
 
 /* riffle_view_1d with the type that the pointer has. */

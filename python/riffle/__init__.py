@@ -2,18 +2,26 @@
 
 from riffle._core import version as __version__
 from riffle._devices import Device, devices, get_threads, set_threads
+from riffle._memory import empty_cache, plan_memory
 from riffle._merge import argmerge, merge, merge_many
-from riffle._tensor import Tensor, tensor
+from riffle._quantize import dequantize, quantize, quantized
+from riffle._tensor import Tensor, from_dlpack, tensor
 
 __all__ = [
     "Device",
     "Tensor",
     "__version__",
     "argmerge",
+    "dequantize",
     "devices",
+    "empty_cache",
+    "from_dlpack",
     "get_threads",
     "merge",
     "merge_many",
+    "plan_memory",
+    "quantize",
+    "quantized",
     "set_threads",
     "tensor",
 ]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from riffle import _dlpack
 from riffle._core import TensorBase
 
 Array = NDArray[Any] | TensorBase
@@ -33,14 +34,17 @@ def _from_untyped(x: Any, name: str) -> NDArray[Any]:
     return array
 
 
-def host_array(x: Any, name: str) -> NDArray[Any]:
-    """`x` as a NumPy array in native byte order, without a copy where it is one already."""
+def as_array(x: Any, name: str) -> Array:
+    """`x` as a native NumPy array, or as a Tensor if it is one or is on a device. Copies little."""
+    if isinstance(x, TensorBase):
+        return x
     if _is_untyped(x):
         return _from_untyped(x, name)
     if isinstance(x, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array; pass {name}.compressed() or {name}.filled()")
-    if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray | TensorBase):
-        return np.from_dlpack(x)
+    if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
+        shared: TensorBase = _dlpack.imported(x)
+        return shared.numpy() if shared.device == "cpu" else shared
     array = np.asarray(memoryview(x) if isinstance(x, bytes) else x)
     return array.astype(array.dtype.newbyteorder("=")) if array.dtype.byteorder == ">" else array
 
@@ -76,6 +80,19 @@ def _exactly_as(array: NDArray[Any], untyped: bool, dtype: np.dtype[Any]) -> NDA
     return None if overflows else converted
 
 
+def exactly(
+    x: object, dtype: np.dtype[Any], name: str, error: type[Exception] = ValueError
+) -> NDArray[Any]:
+    """Numbers of any dtype as a NumPy array of this one, if that holds them all."""
+    array = np.asarray(as_array(x, name))
+    converted = _exactly_as(array, False, dtype)
+    if converted is None:
+        converted = _exactly_as(array, True, dtype)
+    if converted is None:
+        raise error(f"{name} has values that {dtype} cannot hold")
+    return converted
+
+
 def _candidates(arrays: Sequence[Array], untyped: Sequence[bool]) -> list[np.dtype[Any]]:
     """The dtypes to try: that of the typed arrays, and then that of all."""
     typed = {array.dtype for array, loose in zip(arrays, untyped, strict=True) if not loose}
@@ -92,10 +109,7 @@ def _candidates(arrays: Sequence[Array], untyped: Sequence[bool]) -> list[np.dty
 def common_arrays(inputs: Sequence[object], names: Sequence[str]) -> list[Array]:
     """The inputs as arrays of one dtype. Tensors are never converted."""
     untyped = [_is_untyped(x) for x in inputs]
-    arrays: list[Array] = [
-        x if isinstance(x, TensorBase) else host_array(x, name)
-        for x, name in zip(inputs, names, strict=True)
-    ]
+    arrays = [as_array(x, name) for x, name in zip(inputs, names, strict=True)]
     for dtype in _candidates(arrays, untyped):
         converted = [
             (array if array.dtype == dtype else None)

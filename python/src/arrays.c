@@ -106,18 +106,6 @@ bool read_axis(PyObject *object, int rank, int *axis)
     return true;
 }
 
-void swap_to_last(riffle_view *view, int axis)
-{
-    int last = view->rank - 1;
-    if (axis >= last) return;
-    size_t length = view->shape[axis];
-    ptrdiff_t stride = view->strides[axis];
-    view->shape[axis] = view->shape[last];
-    view->strides[axis] = view->strides[last];
-    view->shape[last] = length;
-    view->strides[last] = stride;
-}
-
 bool fold_into_items(riffle_view *view, int rank)
 {
     bool dense = true, empty = false;

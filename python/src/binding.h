@@ -45,13 +45,34 @@ riffle_view view_of_dtype(PyArray_Descr *dtype, int rank, const size_t *shape);
 
 /* Turns an axis that may be negative into a position. */
 bool read_axis(PyObject *object, int rank, int *axis);
-void swap_to_last(riffle_view *view, int axis);
+
+/* A view that lacks the axis is left for the operation to refuse. */
+static inline void swap_to_last(riffle_view *view, int axis)
+{
+    if (axis < view->rank - 1) *view = riffle_view_swap_axes(*view, axis, view->rank - 1);
+}
+
+/* A converter for PyArg_ParseTuple's "O&", to a tensor_object pointer. */
+int to_tensor(PyObject *object, void *result);
+/* Likewise from a name to a riffle_device pointer. */
+int to_device(PyObject *name, void *result);
+
+/* Lets go of a Python object from any thread. */
+void release_object(void *object);
 
 /* Makes the axes from `rank` on part of the item. False, with no exception, if they have gaps. */
 bool fold_into_items(riffle_view *view, int rank);
 
 /* This thread's stream for a device; null for the CPU. */
 bool stream_for(riffle_device *device, riffle_stream **stream);
+
+static inline size_t view_bytes(const riffle_view *view)
+{
+    size_t bytes = view->item_bytes;
+    for (int axis = 0; axis < view->rank; axis++)
+        bytes *= view->shape[axis];
+    return bytes;
+}
 
 /* Lets other threads run during an operation, unless it is over sooner than a thread switch. */
 PyThreadState *begin_operation(const riffle_stream *stream, size_t bytes);
@@ -65,10 +86,17 @@ typedef struct tensor_object {
 } tensor_object;
 
 extern PyTypeObject *tensor_base;
+/* Takes over `tensor` if `status` is good. */
+PyObject *wrap_tensor(riffle_status status, riffle_tensor *tensor, PyArray_Descr *dtype);
 PyObject *new_tensor(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape);
+/* A new NumPy array with the elements of a view of a tensor. */
+PyObject *download(riffle_view view, PyArray_Descr *dtype);
 
 bool add_tensors(PyObject *module);
 bool add_merge(PyObject *module);
+bool add_dlpack(PyObject *module);
+bool add_quantization(PyObject *module);
+bool add_planner(PyObject *module);
 
 #define FAST_FUNCTION(name, function)                                      \
     {                                                                      \

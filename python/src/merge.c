@@ -124,9 +124,8 @@ static reading run(merge_call *call, PyObject *const *arguments)
          !prepare_column(call, &call->values, arguments[OUT_VALUES], call->values.first.dtype)) ||
         !stream_for(call->device, &stream))
         return READ_FAILED;
-    size_t bytes =
-        call->total * (call->keys.out.item_bytes + (has_values ? call->values.out.item_bytes : 0));
-    PyThreadState *state = begin_operation(stream, call->rank == 1 ? bytes : SIZE_MAX);
+    PyThreadState *state = begin_operation(
+        stream, view_bytes(&call->keys.out) + (has_values ? view_bytes(&call->values.out) : 0));
     return end_operation(state, stream, dispatch(call, stream, &options)) ? READ_OK : READ_FAILED;
 }
 

@@ -17,6 +17,21 @@ bool succeeded(riffle_status status)
     return false;
 }
 
+int to_device(PyObject *name, void *result)
+{
+    const char *text;
+    return PyArg_Parse(name, "s", &text) && succeeded(riffle_device_find(text, result));
+}
+
+static PyObject *empty_cache(PyObject *module, PyObject *name)
+{
+    (void)module;
+    riffle_device *device;
+    if (!to_device(name, &device)) return NULL;
+    riffle_empty_cache(device);
+    Py_RETURN_NONE;
+}
+
 static PyObject *describe_device(PyObject *module, PyObject *number)
 {
     (void)module;
@@ -49,6 +64,7 @@ PyMODINIT_FUNC PyInit__core(void)
 {
     static PyMethodDef functions[] = {
         {"describe_device", describe_device, METH_O, NULL},
+        {"empty_cache", empty_cache, METH_O, NULL},
         {"set_threads", set_threads, METH_VARARGS, NULL},
         {"get_threads", get_threads, METH_NOARGS, NULL},
         {0},
@@ -59,7 +75,8 @@ PyMODINIT_FUNC PyInit__core(void)
     if (PyArray_ImportNumPyAPI() < 0 || !succeeded(riffle_device_find("cpu", &cpu))) return NULL;
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddStringConstant(module, "version", riffle_version()) < 0 ||
-                   !add_tensors(module) || !add_merge(module)))
+                   !add_tensors(module) || !add_merge(module) || !add_dlpack(module) ||
+                   !add_quantization(module) || !add_planner(module)))
         Py_CLEAR(module);
     return module;
 }

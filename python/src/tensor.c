@@ -1,4 +1,4 @@
-/* The base class of riffle.Tensor, and transfers. */
+/* The base class of riffle.Tensor. */
 #include "binding.h"
 
 PyTypeObject *tensor_base;
@@ -6,11 +6,9 @@ PyTypeObject *tensor_base;
 /* The subclass that the Python layer defines. */
 static PyTypeObject *tensor_class;
 
-PyObject *new_tensor(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape)
+PyObject *wrap_tensor(riffle_status status, riffle_tensor *tensor, PyArray_Descr *dtype)
 {
-    riffle_tensor *tensor;
-    if (!succeeded(riffle_tensor_create(device, view_of_dtype(dtype, rank, shape), &tensor)))
-        return NULL;
+    if (!succeeded(status)) return NULL;
     tensor_object *self = (tensor_object *)PyType_GenericAlloc(tensor_class, 0);
     if (!self) {
         riffle_tensor_destroy(tensor);
@@ -22,6 +20,28 @@ PyObject *new_tensor(riffle_device *device, PyArray_Descr *dtype, int rank, cons
     return (PyObject *)self;
 }
 
+PyObject *new_tensor(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape)
+{
+    riffle_tensor *tensor;
+    riffle_status status = riffle_tensor_create(device, view_of_dtype(dtype, rank, shape), &tensor);
+    return wrap_tensor(status, tensor, dtype);
+}
+
+int to_tensor(PyObject *object, void *result)
+{
+    *(PyObject **)result = object;
+    return PyObject_TypeCheck(object, tensor_base) ||
+           RAISE(PyExc_TypeError, "expected a Tensor, not %S", Py_TYPE(object));
+}
+
+void release_object(void *object)
+{
+    if (!Py_IsInitialized()) return;
+    PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF(object);
+    PyGILState_Release(state);
+}
+
 static void deallocate(tensor_object *self)
 {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
@@ -31,56 +51,143 @@ static void deallocate(tensor_object *self)
     Py_DECREF((PyObject *)type);
 }
 
-static PyObject *get_shape(tensor_object *self, void *unused)
+typedef enum attribute { SHAPE, STRIDES, DTYPE, DEVICE, MEMORY_KIND } attribute;
+
+static PyObject *get(tensor_object *self, void *which)
 {
-    (void)unused;
-    return PyArray_IntTupleFromIntp(self->view.rank, (const npy_intp *)self->view.shape);
+    switch ((attribute)(uintptr_t)which) {
+    case SHAPE:
+        return PyArray_IntTupleFromIntp(self->view.rank, (const npy_intp *)self->view.shape);
+    case STRIDES: return PyArray_IntTupleFromIntp(self->view.rank, self->view.strides);
+    case DTYPE: return Py_NewRef((PyObject *)self->dtype);
+    case DEVICE:
+        return PyUnicode_FromString(
+            riffle_device_describe(riffle_tensor_device(self->tensor))->name);
+    default:
+        return PyUnicode_FromString(
+            riffle_memory_kind_name(riffle_tensor_memory(self->tensor).kind));
+    }
 }
 
-static PyObject *get_dtype(tensor_object *self, void *unused)
+static PyObject *as_shared_array(tensor_object *self, riffle_memory memory)
 {
-    return (void)unused, Py_NewRef((PyObject *)self->dtype);
-}
-
-static PyObject *get_device(tensor_object *self, void *unused)
-{
-    (void)unused;
-    return PyUnicode_FromString(riffle_device_describe(riffle_tensor_device(self->tensor))->name);
-}
-
-static PyObject *transfer(const array *from, riffle_device *device)
-{
-    array to;
-    PyObject *result = new_array(device, from->dtype, from->view.rank, from->view.shape);
-    if (!result || read_array(result, &to) != READ_OK) return NULL;
-    PyThreadState *state = begin_operation(NULL, SIZE_MAX);
-    if (!end_operation(state, NULL,
-                       (device ? riffle_upload : riffle_download)(from->view, to.view)))
+    char *first = (char *)memory.handle + memory.offset;
+    for (int axis = 0; axis < self->view.rank; axis++)
+        if (self->view.strides[axis] < 0)
+            first -= self->view.strides[axis] * (ptrdiff_t)(self->view.shape[axis] - 1);
+    Py_INCREF((PyObject *)self->dtype);
+    PyObject *result = PyArray_NewFromDescr(
+        &PyArray_Type, self->dtype, self->view.rank, (const npy_intp *)self->view.shape,
+        self->view.strides, first,
+        riffle_tensor_is_read_only(self->tensor) ? 0 : NPY_ARRAY_WRITEABLE, NULL);
+    if (result && PyArray_SetBaseObject((PyArrayObject *)result, Py_NewRef((PyObject *)self)) < 0)
         Py_CLEAR(result);
     return result;
 }
 
-static PyObject *download(PyObject *self, PyObject *nothing)
+PyObject *download(riffle_view view, PyArray_Descr *dtype)
 {
-    (void)nothing;
-    array from;
-    return read_array(self, &from) == READ_OK ? transfer(&from, NULL) : NULL;
+    array to;
+    PyObject *result = new_array(NULL, dtype, view.rank, view.shape);
+    if (!result || read_array(result, &to) != READ_OK) return NULL;
+    PyThreadState *state = begin_operation(NULL, SIZE_MAX);
+    if (!end_operation(state, NULL, riffle_download(view, to.view))) Py_CLEAR(result);
+    return result;
 }
 
-static PyObject *upload(PyObject *module, PyObject *arguments)
+static PyObject *as_numpy(tensor_object *self, PyObject *nothing)
+{
+    (void)nothing;
+    riffle_memory memory = riffle_tensor_memory(self->tensor);
+    return memory.kind == RIFFLE_MEMORY_HOST && memory.bytes ? as_shared_array(self, memory)
+                                                             : download(self->view, self->dtype);
+}
+
+static PyObject *copy_to(tensor_object *self, PyObject *name)
+{
+    riffle_device *device;
+    riffle_tensor *copy = NULL;
+    if (!to_device(name, &device)) return NULL;
+    PyThreadState *state = begin_operation(NULL, SIZE_MAX);
+    return end_operation(state, NULL, riffle_tensor_transfer(self->tensor, device, &copy))
+               ? wrap_tensor(RIFFLE_OK, copy, self->dtype)
+               : NULL;
+}
+
+static PyObject *is_on(tensor_object *self, PyObject *name)
+{
+    riffle_device *device;
+    return to_device(name, &device) ? PyBool_FromLong(device == riffle_tensor_device(self->tensor))
+                                    : NULL;
+}
+
+static PyObject *slice(tensor_object *self, PyObject *arguments)
+{
+    int axis;
+    Py_ssize_t first, count, step;
+    riffle_tensor *result;
+    if (!PyArg_ParseTuple(arguments, "innn", &axis, &first, &count, &step)) return NULL;
+    riffle_status status =
+        riffle_tensor_slice(self->tensor, axis, (size_t)first, (size_t)count, step, &result);
+    return wrap_tensor(status, result, self->dtype);
+}
+
+static PyObject *index_axis(tensor_object *self, PyObject *arguments)
+{
+    int axis;
+    Py_ssize_t position;
+    riffle_tensor *result;
+    if (!PyArg_ParseTuple(arguments, "in", &axis, &position)) return NULL;
+    riffle_status status = riffle_tensor_index(self->tensor, axis, (size_t)position, &result);
+    return wrap_tensor(status, result, self->dtype);
+}
+
+static PyObject *swap_axes(tensor_object *self, PyObject *arguments)
+{
+    PyObject *given[2];
+    int axes[2];
+    riffle_tensor *result;
+    if (!PyArg_ParseTuple(arguments, "OO", &given[0], &given[1]) ||
+        !read_axis(given[0], self->view.rank, &axes[0]) ||
+        !read_axis(given[1], self->view.rank, &axes[1]))
+        return NULL;
+    riffle_status status = riffle_tensor_swap_axes(self->tensor, axes[0], axes[1], &result);
+    return wrap_tensor(status, result, self->dtype);
+}
+
+static PyObject *reshape(tensor_object *self, PyObject *shape)
+{
+    npy_intp lengths[NPY_MAXDIMS];
+    int rank = PyArray_IntpFromSequence(shape, lengths, NPY_MAXDIMS);
+    if (rank < 0) return NULL;
+    riffle_tensor *result;
+    riffle_status status =
+        riffle_tensor_reshape(self->tensor, rank, (const size_t *)lengths, &result);
+    return wrap_tensor(status, result, self->dtype);
+}
+
+/* A Tensor on the CPU over a NumPy array's own memory. */
+static PyObject *share(PyObject *module, PyObject *source)
 {
     (void)module;
-    PyObject *source;
-    const char *name;
-    riffle_device *device;
     array from;
-    if (!PyArg_ParseTuple(arguments, "Os", &source, &name) ||
-        !succeeded(riffle_device_find(name, &device)))
-        return NULL;
-    reading outcome = read_array(source, &from);
-    return outcome == READ_OK       ? transfer(&from, device)
-           : outcome == READ_FAILED ? NULL
-                                    : Py_NewRef(Py_NotImplemented);
+    reading outcome =
+        PyArray_CheckExact(source) ? read_array(source, &from) : READ_NEEDS_CONVERSION;
+    if (outcome != READ_OK) return outcome == READ_FAILED ? NULL : Py_NewRef(Py_NotImplemented);
+    size_t span = from.view.item_bytes;
+    for (int axis = 0; axis < from.view.rank && from.view.shape[axis]; axis++) {
+        ptrdiff_t reach = from.view.strides[axis] * (ptrdiff_t)(from.view.shape[axis] - 1);
+        from.view.offset += (size_t)(reach < 0 ? -reach : 0);
+        span += (size_t)(reach < 0 ? -reach : reach);
+    }
+    riffle_memory memory = {RIFFLE_MEMORY_HOST, (char *)from.view.data - from.view.offset, 0, span};
+    riffle_import_options options = {!PyArray_ISWRITEABLE((PyArrayObject *)source), release_object,
+                                     source};
+    riffle_tensor *tensor;
+    riffle_status status =
+        riffle_tensor_import(riffle_device_at(0), memory, from.view, &options, &tensor);
+    if (status == RIFFLE_OK) Py_INCREF(source);
+    return wrap_tensor(status, tensor, from.dtype);
 }
 
 static PyObject *set_tensor_class(PyObject *module, PyObject *subclass)
@@ -93,21 +200,34 @@ static PyObject *set_tensor_class(PyObject *module, PyObject *subclass)
 bool add_tensors(PyObject *module)
 {
     static PyGetSetDef attributes[] = {
-        {"shape", (getter)get_shape, .doc = "The length of each axis."},
-        {"dtype", (getter)get_dtype, .doc = "The NumPy dtype of the elements."},
-        {"device", (getter)get_device, .doc = "The device's name, such as 'opencl:0'."},
+        {"shape", (getter)get, NULL, "The length of each axis.", (void *)SHAPE},
+        {"strides", (getter)get, NULL, "The bytes from one position of each axis to the next.",
+         (void *)STRIDES},
+        {"dtype", (getter)get, NULL, "The NumPy dtype of the elements.", (void *)DTYPE},
+        {"device", (getter)get, NULL, "The device's name, such as 'opencl:0'.", (void *)DEVICE},
+        {"memory_kind", (getter)get, NULL, "'host', 'svm-fine', 'svm-coarse', 'buffer' or 'cuda'.",
+         (void *)MEMORY_KIND},
         {0},
     };
-    static PyMethodDef methods[] = {{"numpy", download, METH_NOARGS, "A copy as a NumPy array."},
-                                    {0}};
+    static PyMethodDef methods[] = {
+        {"numpy", (PyCFunction)as_numpy, METH_NOARGS,
+         "A NumPy array: over the same memory on the CPU, and otherwise a copy."},
+        {"swapaxes", (PyCFunction)swap_axes, METH_VARARGS,
+         "A Tensor over the same memory with two axes exchanged."},
+        {"_copy_to", (PyCFunction)copy_to, METH_O, NULL},
+        {"_is_on", (PyCFunction)is_on, METH_O, NULL},
+        {"_slice", (PyCFunction)slice, METH_VARARGS, NULL},
+        {"_index", (PyCFunction)index_axis, METH_VARARGS, NULL},
+        {"_reshape", (PyCFunction)reshape, METH_O, NULL},
+        {0},
+    };
     static PyType_Slot slots[] = {
         {Py_tp_dealloc, deallocate}, {Py_tp_getset, attributes}, {Py_tp_methods, methods}, {0}};
     static PyType_Spec specification = {
         "riffle._core.TensorBase", sizeof(tensor_object), 0,
         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
-    static PyMethodDef functions[] = {{"upload", upload, METH_VARARGS, NULL},
-                                      {"set_tensor_class", set_tensor_class, METH_O, NULL},
-                                      {0}};
+    static PyMethodDef functions[] = {
+        {"share", share, METH_O, NULL}, {"set_tensor_class", set_tensor_class, METH_O, NULL}, {0}};
     tensor_base = (PyTypeObject *)PyType_FromSpec(&specification);
     return tensor_base && PyModule_AddType(module, tensor_base) == 0 &&
            PyModule_AddFunctions(module, functions) == 0;

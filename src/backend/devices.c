@@ -2,6 +2,8 @@
 #include "backend/backend.h"
 #include "base/text.h"
 
+#include <riffle/interop.h>
+
 #include <strings.h>
 
 static const struct {
@@ -48,6 +50,14 @@ riffle_device *riffle_device_at(size_t index)
         index -= list.count;
     }
     return NULL;
+}
+
+riffle_status riffle_device_context(riffle_device *device, void **context)
+{
+    if (!device || !context)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "device_context: %s is null",
+                           device ? "context" : "device");
+    return device->backend->context(device, context);
 }
 
 const riffle_device_info *riffle_device_describe(const riffle_device *device)

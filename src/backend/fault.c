@@ -26,8 +26,37 @@ riffle_checked_input riffle_merge_input(const riffle_merge_job *job, size_t inpu
     };
 }
 
-riffle_status riffle_fail_unsorted(const riffle_checked_input *input, size_t index)
+riffle_checked_input riffle_quantize_input(const riffle_quantize_job *job, size_t input)
 {
+    return (riffle_checked_input){
+        .operation = riffle_signatures[job->code].operation,
+        .argument = input ? "x" : "scales",
+        .position = RIFFLE_NO_INPUT,
+        .flaw = !input                             ? RIFFLE_FLAW_SCALE
+                : job->code == RIFFLE_OP_CALIBRATE ? RIFFLE_FLAW_NOT_FINITE
+                                                   : RIFFLE_FLAW_NAN,
+    };
+}
+
+size_t riffle_first_bad_scale(const char *scales, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        int64_t bits = riffle_load_signed(scales + i * sizeof(float), sizeof(float));
+        if (bits <= 0 || bits >= 0x7F800000) return i;
+    }
+    return count;
+}
+
+riffle_status riffle_fail_at(const riffle_checked_input *input, size_t index)
+{
+    static const char *const flaws[] = {
+        [RIFFLE_FLAW_NAN] = "is NaN",
+        [RIFFLE_FLAW_NOT_FINITE] = "is NaN, infinite or beyond the range of f32",
+        [RIFFLE_FLAW_SCALE] = "is not positive and finite",
+    };
+    if (input->flaw != RIFFLE_FLAW_UNSORTED)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: element %zu of %s %s", input->operation,
+                           index, input->argument, flaws[input->flaw]);
     char row[32] = "";
     if (input->rows > 1) snprintf(row, sizeof row, " of row %zu", index / input->capacity);
     return riffle_fail(

@@ -4,12 +4,21 @@
 
 #include "backend/operation.h"
 
+/* What is wrong with the element at a reported index. */
+typedef enum riffle_flaw {
+    RIFFLE_FLAW_UNSORTED,
+    RIFFLE_FLAW_NAN,
+    RIFFLE_FLAW_NOT_FINITE,
+    RIFFLE_FLAW_SCALE
+} riffle_flaw;
+
 /* An input that a kernel checks. Its strings are literals, so it outlives the call. */
 typedef struct riffle_checked_input {
     const char *operation, *argument;
     size_t position; /* within a list of arguments, or RIFFLE_NO_INPUT */
     size_t rows, capacity;
     bool descending;
+    riffle_flaw flaw;
 } riffle_checked_input;
 
 /* "a" or "runs[7]". */
@@ -20,8 +29,14 @@ riffle_argument_name riffle_name_argument(const char *argument, size_t position)
 
 riffle_checked_input riffle_merge_input(const riffle_merge_job *job, size_t input);
 
+/* Input 0 is the scales, and input 1 is x. */
+riffle_checked_input riffle_quantize_input(const riffle_quantize_job *job, size_t input);
+
+/* The index of the first that is not positive and finite; `count` if there is none. */
+size_t riffle_first_bad_scale(const char *scales, size_t count);
+
 /* `index` counts through all rows. */
-riffle_status riffle_fail_unsorted(const riffle_checked_input *input, size_t index);
+riffle_status riffle_fail_at(const riffle_checked_input *input, size_t index);
 riffle_status riffle_fail_length(const riffle_checked_input *input);
 
 #endif

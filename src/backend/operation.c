@@ -5,4 +5,7 @@ const riffle_signature riffle_signatures[RIFFLE_OP_COUNT] = {
     [RIFFLE_OP_MERGE] = {"merge",
                          3,
                          {{"key_bytes", 1, 4}, {"value_bytes", 0, 0}, {"size_class", 0, 20}}},
+    [RIFFLE_OP_CALIBRATE] = {"calibrate", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
+    [RIFFLE_OP_QUANTIZE] = {"quantize", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
+    [RIFFLE_OP_DEQUANTIZE] = {"dequantize", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
 };

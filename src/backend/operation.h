@@ -6,7 +6,14 @@
 #include "base/order.h"
 #include "tuning/lookup.h"
 
-typedef enum riffle_opcode { RIFFLE_OP_COPY, RIFFLE_OP_MERGE, RIFFLE_OP_COUNT } riffle_opcode;
+typedef enum riffle_opcode {
+    RIFFLE_OP_COPY,
+    RIFFLE_OP_MERGE,
+    RIFFLE_OP_CALIBRATE,
+    RIFFLE_OP_QUANTIZE,
+    RIFFLE_OP_DEQUANTIZE,
+    RIFFLE_OP_COUNT
+} riffle_opcode;
 
 extern const riffle_signature riffle_signatures[RIFFLE_OP_COUNT];
 
@@ -18,7 +25,7 @@ typedef struct riffle_operation {
     const void *job;                          /* the struct below that goes with `code` */
 } riffle_operation;
 
-/* `memory` is a back end's allocation, or any host pointer on the CPU; null for none. */
+/* `memory` is a host pointer on the CPU, and elsewhere points to a riffle_memory; null for none. */
 typedef struct riffle_address {
     void *memory;
     size_t offset;
@@ -64,5 +71,14 @@ typedef struct riffle_merge_job {
     const riffle_run *runs;
     riffle_run out;
 } riffle_merge_job;
+
+/* Element i belongs to channel i / inner % channels. `inner` and `channels` are at least 1. */
+typedef struct riffle_quantize_job {
+    riffle_opcode code; /* calibrate, quantize or dequantize */
+    riffle_address x, q, scales, zero_points;
+    size_t real_bytes;
+    bool is_signed;
+    size_t count, channels, inner;
+} riffle_quantize_job;
 
 #endif

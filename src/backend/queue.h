@@ -3,23 +3,29 @@
 #ifndef RIFFLE_BACKEND_QUEUE_H
 #define RIFFLE_BACKEND_QUEUE_H
 
-#include "backend/backend.h"
+#include "backend/allocator.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
 struct riffle_queue {
     riffle_device *device;
+    void *handle;  /* the driver's */
+    bool borrowed; /* the handle is the user's, who may queue work of their own */
     atomic_size_t references;
     atomic_bool spent;     /* retired, and with no fault left to report */
     pthread_mutex_t mutex; /* guards the rest */
     bool busy;             /* work was queued since the last drain */
-    void *scratch;         /* operations run in order, so they can all use the same */
+    bool retired;
+    /* Operations run in order, so they can all use the same. An idle queue holds none. */
+    riffle_block scratch;
     size_t scratch_bytes;
     riffle_error fault;
 };
 
-riffle_status riffle_queue_create(riffle_device *device, riffle_queue **queue);
+/* With a null `borrowed`, the back end makes a handle of its own. */
+riffle_status riffle_queue_create(riffle_device *device, void *const *borrowed,
+                                  riffle_queue **queue);
 void riffle_queue_retain(riffle_queue *queue);
 void riffle_queue_release(riffle_queue *queue);
 
@@ -27,11 +33,15 @@ void riffle_queue_release(riffle_queue *queue);
 riffle_status riffle_queue_submit(riffle_queue *queue, riffle_device *device,
                                   const riffle_operation *operation);
 
+/* Around other calls to the back end that may queue work. Both ignore a null queue. */
+void riffle_queue_enter(riffle_queue *queue);
+void riffle_queue_leave(riffle_queue *queue);
+
 /* Both wait for all queued work. The second also reports the first fault, once. */
 void riffle_queue_wait(riffle_queue *queue);
 riffle_status riffle_queue_finish(riffle_queue *queue);
 
-/* Waits, frees the scratch and gives up the stream's reference. Nothing more may be queued. */
+/* Waits, and gives up the handle and the stream's reference. Nothing more may be queued. */
 void riffle_queue_retire(riffle_queue *queue);
 static inline bool riffle_queue_is_spent(riffle_queue *queue) { return atomic_load(&queue->spent); }
 

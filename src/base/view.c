@@ -1,5 +1,7 @@
 #include "base/view.h"
 
+#include <riffle/quantize.h>
+
 #include <stdio.h>
 
 const char *riffle_type_name(riffle_type type)
@@ -13,18 +15,66 @@ const char *riffle_type_name(riffle_type type)
 
 static size_t magnitude(ptrdiff_t stride) { return stride < 0 ? -(size_t)stride : (size_t)stride; }
 
-/* A rank that records why a view is invalid. */
-enum { RANK_OF_BAD_SLICE = -1 };
+/* Ranks that record why a view is invalid. */
+enum { RANK_OF_BAD_RANGE = -1, RANK_OF_LOST_CHANNELS = -2 };
+
+static bool has_axis(const riffle_view *view, int axis)
+{
+    return axis >= 0 && axis < view->rank && view->rank <= RIFFLE_MAX_RANK;
+}
+
+static bool has_channels_on(const riffle_view *view, int axis)
+{
+    return view->quantization && view->quantization->axis == axis;
+}
+
+static riffle_view spoilt(riffle_view view, int rank)
+{
+    if (view.rank >= 0) view.rank = rank;
+    return view;
+}
 
 riffle_view riffle_view_slice(riffle_view view, size_t begin, size_t end)
 {
-    if (view.rank < 1 || view.length || begin > end || end > view.shape[0]) {
-        view.rank = RANK_OF_BAD_SLICE;
-        return view;
-    }
+    if (!has_axis(&view, 0) || view.length || begin > end || end > view.shape[0])
+        return spoilt(view, RANK_OF_BAD_RANGE);
+    if (has_channels_on(&view, 0) && end - begin < view.shape[0])
+        return spoilt(view, RANK_OF_LOST_CHANNELS);
     if (begin < end) view.offset += begin * (size_t)view.strides[0];
     view.shape[0] = end - begin;
     return view;
+}
+
+riffle_view riffle_view_swap_axes(riffle_view view, int first, int second)
+{
+    if (!has_axis(&view, first) || !has_axis(&view, second)) return spoilt(view, RANK_OF_BAD_RANGE);
+    if (first != second && (has_channels_on(&view, first) || has_channels_on(&view, second)))
+        return spoilt(view, RANK_OF_LOST_CHANNELS);
+    size_t length = view.shape[first];
+    ptrdiff_t stride = view.strides[first];
+    view.shape[first] = view.shape[second];
+    view.strides[first] = view.strides[second];
+    view.shape[second] = length;
+    view.strides[second] = stride;
+    return view;
+}
+
+riffle_view riffle_view_reshape(riffle_view view, int rank, const size_t *shape)
+{
+    if (view.rank < 0 || rank < 0 || (rank > 0 && !shape)) return spoilt(view, RANK_OF_BAD_RANGE);
+    if (view.quantization && !has_channels_on(&view, RIFFLE_PER_TENSOR))
+        return spoilt(view, RANK_OF_LOST_CHANNELS);
+    view.rank = rank;
+    if (rank > RIFFLE_MAX_RANK) return view;
+    for (int axis = 0; axis < rank; axis++)
+        view.shape[axis] = shape[axis];
+    riffle_view_make_dense(&view);
+    return view;
+}
+
+riffle_view riffle_view_nd(riffle_type type, const void *data, int rank, const size_t *shape)
+{
+    return riffle_view_reshape(riffle_view_1d(type, data, 0), rank, shape);
 }
 
 static riffle_status check_description(const riffle_view *view)
@@ -35,8 +85,13 @@ static riffle_status check_description(const riffle_view *view)
                                    : view->item_bytes != riffle_type_bytes(view->type))
         return riffle_fail(RIFFLE_ERROR_TYPE, "has items of %zu bytes, which type %s cannot have",
                            view->item_bytes, riffle_type_name(view->type));
-    if (view->rank == RANK_OF_BAD_SLICE)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "is a slice outside its view");
+    if (view->rank == RANK_OF_BAD_RANGE)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT,
+                           "is a slice outside its view, or names an axis that it lacks");
+    if (view->rank == RANK_OF_LOST_CHANNELS)
+        return riffle_fail(
+            RIFFLE_ERROR_ARGUMENT,
+            "has lost track of its quantized channels; slice the tensor, not its view");
     if (view->rank < 0 || view->rank > RIFFLE_MAX_RANK)
         return riffle_fail(RIFFLE_ERROR_ARGUMENT, "has %d dimensions; the limit is %d", view->rank,
                            RIFFLE_MAX_RANK);
@@ -124,7 +179,7 @@ riffle_view_text riffle_view_format(const riffle_view *view)
     cursor += sprintf(cursor, "%s", riffle_type_name(view->type));
     if (view->type == RIFFLE_BYTES) cursor += sprintf(cursor, "%zu", view->item_bytes);
     *cursor++ = '[';
-    for (int axis = 0; axis < view->rank; axis++)
+    for (int axis = 0; axis < view->rank && axis < RIFFLE_MAX_RANK; axis++)
         cursor += sprintf(cursor, axis ? ", %zu" : "%zu", view->shape[axis]);
     sprintf(cursor, "]");
     return result;

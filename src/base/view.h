@@ -19,6 +19,13 @@ typedef struct riffle_extent {
 /* Checks the type, rank and sizes, but not the memory. Messages leave the view unnamed. */
 riffle_status riffle_view_measure(const riffle_view *view, riffle_extent *extent);
 
+/* Whether a view whose element 0 is at `offset` stays within `bytes`. */
+static inline bool riffle_extent_fits(const riffle_extent *extent, size_t offset, size_t bytes)
+{
+    return offset <= bytes && offset >= (size_t)-extent->low &&
+           offset + (size_t)extent->high <= bytes;
+}
+
 /* Sets row-major strides. */
 void riffle_view_make_dense(riffle_view *view);
 

@@ -1,25 +1,46 @@
 #include "graph/stream.h"
 
+#include <riffle/interop.h>
+
 #include <stdlib.h>
 
-riffle_status riffle_stream_create(riffle_device *device, riffle_stream **stream)
+static riffle_status open_stream(const char *name, riffle_device *device, void *const *borrowed,
+                                 riffle_stream **stream)
 {
     if (!device || !stream)
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "stream_create: %s is null",
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %s is null", name,
                            device ? "stream" : "device");
     *stream = malloc(sizeof **stream);
     if (!*stream) return riffle_fail_memory(sizeof **stream);
-    riffle_status status = riffle_queue_create(device, &(*stream)->queue);
-    if (status != RIFFLE_OK) {
-        free(*stream);
-        *stream = NULL;
-    }
-    return status;
+    riffle_status status = riffle_queue_create(device, borrowed, &(*stream)->queue);
+    if (status == RIFFLE_OK) return RIFFLE_OK;
+    free(*stream);
+    *stream = NULL;
+    return riffle_fail(status, "%s: %s", name, riffle_last_error());
+}
+
+riffle_status riffle_stream_create(riffle_device *device, riffle_stream **stream)
+{
+    return open_stream("stream_create", device, NULL, stream);
+}
+
+riffle_status riffle_stream_wrap(riffle_device *device, void *queue, riffle_stream **stream)
+{
+    return open_stream("stream_wrap", device, &queue, stream);
+}
+
+void *riffle_stream_handle(const riffle_stream *stream)
+{
+    return stream ? stream->queue->handle : NULL;
 }
 
 riffle_status riffle_stream_synchronize(riffle_stream *stream)
 {
-    return stream ? riffle_queue_finish(stream->queue) : RIFFLE_OK;
+    if (!stream) return RIFFLE_OK;
+    /* Marks it busy, since others may have queued work through its handle. */
+    riffle_queue_enter(stream->queue);
+    riffle_queue_leave(stream->queue);
+    return riffle_queue_finish(stream->queue);
 }
 
 void riffle_stream_destroy(riffle_stream *stream)

@@ -22,11 +22,15 @@ static const char *find_memory_flaw(const riffle_operand *operand)
     const riffle_extent *extent = &operand->extent;
     if (view->length && !operand->takes_length)
         return "has a length, which this operation does not take";
+    if (view->quantization && !operand->takes_quantization)
+        return "is quantized; dequantize it first";
     if (extent->count == 0) return NULL;
+    if (view->storage && riffle_storage_obstacle(view->storage))
+        return riffle_storage_obstacle(view->storage);
+    if (view->storage && view->storage->import.read_only && operand->access == RIFFLE_WRITE)
+        return "is read-only";
     if (!view->storage && !view->data) return "has a null pointer";
-    if (view->storage &&
-        (view->offset > view->storage->bytes || view->offset < (size_t)-extent->low ||
-         view->offset + (size_t)extent->high > view->storage->bytes))
+    if (view->storage && !riffle_extent_fits(extent, view->offset, view->storage->bytes))
         return "reaches outside its tensor";
     if (operand->access == RIFFLE_WRITE && !extent->dense && riffle_view_overlaps_itself(view))
         return "has strides that make its elements overlap";
@@ -46,17 +50,28 @@ riffle_status riffle_operand_check(const char *operation, riffle_operand *operan
                             device->info.name);
     const char *flaw = find_memory_flaw(operand);
     if (flaw) return fail_operand(RIFFLE_ERROR_ARGUMENT, operation, operand, "%s", flaw);
-    operand->address =
-        (riffle_address){view->storage ? view->storage->memory : view->data, view->offset};
+    operand->address = riffle_advance(view->storage ? riffle_storage_address(view->storage)
+                                                    : (riffle_address){view->data, 0},
+                                      view->offset);
     return RIFFLE_OK;
+}
+
+/* Two imports may show the same memory, so this looks past the storage. */
+static riffle_memory memory_at(const riffle_call *call, riffle_address address)
+{
+    if (call->device->backend == &riffle_cpu_backend || !address.memory)
+        return (riffle_memory){RIFFLE_MEMORY_HOST, address.memory, address.offset};
+    const riffle_memory *memory = address.memory;
+    return (riffle_memory){memory->kind, memory->handle, address.offset};
 }
 
 static bool overlap(const riffle_call *call, const riffle_operand *a, const riffle_operand *b)
 {
-    if (call->device->backend != &riffle_cpu_backend && a->address.memory != b->address.memory)
+    riffle_memory first = memory_at(call, a->address), second = memory_at(call, b->address);
+    if ((first.kind == RIFFLE_MEMORY_BUFFER || second.kind == RIFFLE_MEMORY_BUFFER) &&
+        first.handle != second.handle)
         return false;
-    uintptr_t distance =
-        (uintptr_t)riffle_host_pointer(b->address) - (uintptr_t)riffle_host_pointer(a->address);
+    size_t distance = riffle_memory_position(&second) - riffle_memory_position(&first);
     return riffle_views_overlap(a->view, &a->extent, b->view, &b->extent, (int64_t)distance);
 }
 
@@ -88,6 +103,15 @@ static riffle_view without_length(const riffle_view *view)
     return whole;
 }
 
+static riffle_view packed_view(const riffle_operand *operand)
+{
+    riffle_view view = without_length(operand->view);
+    view.storage = operand->packed;
+    view.offset = 0;
+    riffle_view_make_dense(&view);
+    return view;
+}
+
 riffle_status riffle_call_pack(riffle_call *call)
 {
     for (size_t i = 0; i < call->operand_count; i++) {
@@ -96,11 +120,11 @@ riffle_status riffle_call_pack(riffle_call *call)
         bool misaligned = call->device->backend->needs_alignment && view->type != RIFFLE_BYTES &&
                           operand->extent.count && operand->address.offset % view->item_bytes;
         if (operand->extent.dense && !misaligned) continue;
-        TRY(riffle_tensor_create(call->device, *view, &operand->packed));
-        riffle_view packed = riffle_tensor_view(operand->packed);
-        operand->address = (riffle_address){packed.storage->memory, 0};
+        TRY(riffle_storage_create_allocated(call->device, operand->extent.count * view->item_bytes,
+                                            &operand->packed));
+        operand->address = riffle_storage_address(operand->packed);
         if (operand->access == RIFFLE_READ)
-            TRY(riffle_copy(call->stream, without_length(view), packed));
+            TRY(riffle_copy(call->stream, without_length(view), packed_view(operand)));
     }
     return RIFFLE_OK;
 }
@@ -110,8 +134,7 @@ riffle_status riffle_call_submit(const riffle_call *call, const riffle_operation
     riffle_queue *queue = call->stream ? call->stream->queue : NULL;
     for (size_t i = 0; queue && i < call->operand_count; i++) {
         const riffle_operand *operand = &call->operands[i];
-        riffle_storage *storage =
-            operand->packed ? riffle_tensor_view(operand->packed).storage : operand->view->storage;
+        riffle_storage *storage = operand->packed ? operand->packed : operand->view->storage;
         if (storage) TRY(riffle_storage_add_user(storage, queue));
     }
     return riffle_queue_submit(queue, call->device, operation);
@@ -123,9 +146,8 @@ riffle_status riffle_call_unpack(riffle_call *call, riffle_status status)
         riffle_operand *operand = &call->operands[i];
         if (!operand->packed) continue;
         if (status == RIFFLE_OK && operand->access == RIFFLE_WRITE)
-            status = riffle_copy(call->stream, riffle_tensor_view(operand->packed),
-                                 without_length(operand->view));
-        riffle_tensor_destroy(operand->packed);
+            status = riffle_copy(call->stream, packed_view(operand), without_length(operand->view));
+        riffle_storage_release(operand->packed);
     }
     return status;
 }

@@ -14,8 +14,6 @@
 #include "base/view.h"
 #include "graph/stream.h"
 
-#include <riffle/tensor.h>
-
 typedef enum riffle_access { RIFFLE_READ, RIFFLE_WRITE } riffle_access;
 
 typedef struct riffle_operand {
@@ -23,11 +21,11 @@ typedef struct riffle_operand {
     const char *name;
     size_t position; /* within a list of arguments, or RIFFLE_NO_INPUT */
     riffle_access access;
-    bool takes_length;
+    bool takes_length, takes_quantization;
 
     riffle_extent extent;   /* set by riffle_call_check */
     riffle_address address; /* likewise, and redirected by riffle_call_pack */
-    riffle_tensor *packed;
+    riffle_storage *packed;
 } riffle_operand;
 
 typedef struct riffle_call {

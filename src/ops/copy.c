@@ -44,6 +44,7 @@ riffle_status riffle_copy(riffle_stream *stream, riffle_view from, riffle_view t
     const riffle_operand *source =
         riffle_call_add(&call, &from, "from", RIFFLE_NO_INPUT, RIFFLE_READ);
     const riffle_operand *target = riffle_call_add(&call, &to, "to", RIFFLE_NO_INPUT, RIFFLE_WRITE);
+    operands[0].takes_quantization = operands[1].takes_quantization = true;
     TRY(riffle_call_check(&call));
     TRY(check_alike(call.name, source, target));
     if (source->extent.count == 0) return RIFFLE_OK;
@@ -74,6 +75,7 @@ static riffle_status transfer(const char *name, const riffle_view *from, const r
         .view = from, .name = "from", .position = RIFFLE_NO_INPUT, .access = RIFFLE_READ};
     riffle_operand target = {
         .view = to, .name = "to", .position = RIFFLE_NO_INPUT, .access = RIFFLE_WRITE};
+    source.takes_quantization = target.takes_quantization = true;
     riffle_operand *here = uploading ? &source : &target, *there = uploading ? &target : &source;
     riffle_storage *storage = there->view->storage;
     if (!storage)

@@ -3,8 +3,6 @@
 
 #include <riffle/merge.h>
 
-#include <stdlib.h>
-
 typedef struct merge_request {
     const char *name;
     bool listed, indices;
@@ -191,11 +189,11 @@ static riffle_status merge(riffle_stream *stream, const merge_request *request)
     }
     size_t bytes =
         column_size * (sizeof(riffle_run) + MOST_OPERANDS_PER_RUN * sizeof(riffle_operand));
-    riffle_run *runs = malloc(bytes);
-    if (!runs) return riffle_fail_memory(bytes);
+    riffle_run *runs = riffle_cached_malloc(bytes);
+    if (!runs) return RIFFLE_ERROR_MEMORY;
     riffle_status status =
         merge_using(stream, request, (riffle_operand *)(runs + column_size), runs);
-    free(runs);
+    riffle_cached_free(runs, bytes);
     return status;
 }
 

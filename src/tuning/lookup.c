@@ -114,7 +114,7 @@ static riffle_status apply(const riffle_fields *parameters, const riffle_fields 
 static riffle_status consider(const riffle_row *row, riffle_level level, const riffle_query *query,
                               riffle_choice *choice, unsigned *settled)
 {
-    if (strcmp(row->operation, query->signature->operation) != 0 ||
+    if (!lists(row->operation, query->signature->operation) ||
         !lists(row->architectures, query->target->names[level]))
         return RIFFLE_OK;
     bool covered;

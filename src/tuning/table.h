@@ -20,8 +20,7 @@ typedef struct riffle_fields {
 } riffle_fields;
 
 typedef struct riffle_row {
-    const char *architectures; /* separated by commas */
-    const char *operation;
+    const char *architectures, *operation; /* each may list several, with commas */
     riffle_fields dimensions, parameters;
     bool measured;
     double cost; /* time relative to a plain copy; 0 if the row gives none */

@@ -35,6 +35,16 @@ void release_arrays(void)
     }
 }
 
+riffle_tensor *kept(riffle_tensor *tensor) { return hold(0)->tensor = tensor; }
+
+riffle_tensor *tensor_of(riffle_view host)
+{
+    riffle_tensor *tensor;
+    CHECK_OK(riffle_tensor_create(device, host, &tensor));
+    CHECK_OK(riffle_upload(host, riffle_tensor_view(tensor)));
+    return tensor;
+}
+
 size_t element_count(riffle_view view)
 {
     size_t count = 1;
@@ -48,6 +58,7 @@ static riffle_view dense_like(riffle_view like, void *data)
     like.data = data;
     like.storage = NULL;
     like.length = NULL;
+    like.quantization = NULL;
     like.offset = 0;
     size_t stride = like.item_bytes;
     for (int axis = like.rank; axis-- > 0; stride *= like.shape[axis])

@@ -57,6 +57,11 @@ size_t random_below(size_t limit);
 void release_arrays(void);
 void *host_bytes(size_t bytes);
 
+/* Destroys the tensor in release_arrays. */
+riffle_tensor *kept(riffle_tensor *tensor);
+/* A copy of `host` on the device under test, for the caller to destroy. */
+riffle_tensor *tensor_of(riffle_view host);
+
 size_t element_count(riffle_view view);
 riffle_view shaped(riffle_view view, size_t rows, size_t columns);
 

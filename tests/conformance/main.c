@@ -97,6 +97,8 @@ int main(int count, char **arguments)
     for (const test *entry = tests; entry; entry = entry->next) {
         if (count > 3 && !strstr(entry->name, arguments[3])) continue;
         int outcome = run_test(entry);
+        riffle_set_allocator(NULL, NULL);
+        riffle_set_allocator(device, NULL);
         release_arrays();
         riffle_stream_destroy(stream);
         stream = NULL;

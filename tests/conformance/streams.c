@@ -3,14 +3,6 @@
 
 #include <pthread.h>
 
-static riffle_tensor *tensor_of(riffle_view host)
-{
-    riffle_tensor *tensor;
-    CHECK_OK(riffle_tensor_create(device, host, &tensor));
-    CHECK_OK(riffle_upload(host, riffle_tensor_view(tensor)));
-    return tensor;
-}
-
 TEST(a_chain_runs_in_order_without_waiting)
 {
     riffle_view current = ON_DEVICE(int32_t, 1, 2);

@@ -20,6 +20,16 @@ struct alignas(16) uint4 {
 #define __shared__ static
 #define __syncthreads() simulated_barrier()
 
+inline unsigned __float_as_uint(float number) { return __builtin_bit_cast(unsigned, number); }
+inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
+
+inline unsigned atomicMax(unsigned *word, unsigned value)
+{
+    unsigned old = *word;
+    *word = value > old ? value : old;
+    return old;
+}
+
 inline unsigned atomicMin(unsigned *word, unsigned value)
 {
     unsigned old = *word;

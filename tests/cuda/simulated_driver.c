@@ -78,18 +78,66 @@ CUresult cuCtxPopCurrent(CUcontext *context)
                                : CUDA_ERROR_INVALID_CONTEXT;
 }
 
+/* Precedes each piece of device memory. */
+typedef struct allocation {
+    _Alignas(256) struct allocation *next;
+    size_t bytes;
+} allocation;
+
+static allocation *allocations;
+static pthread_mutex_t allocations_mutex = PTHREAD_MUTEX_INITIALIZER;
+
 CUresult cuMemAlloc(CUdeviceptr *pointer, size_t bytes)
 {
     void *memory;
     if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
-    return IN_CONTEXT(bytes > MEMORY_BYTES || posix_memalign(&memory, 256, bytes)
-                          ? CUDA_ERROR_OUT_OF_MEMORY
-                          : GIVE(pointer, (uintptr_t)memory));
+    if (bytes > MEMORY_BYTES || posix_memalign(&memory, 256, sizeof(allocation) + bytes))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    pthread_mutex_lock(&allocations_mutex);
+    *(allocation *)memory = (allocation){allocations, bytes};
+    allocations = memory;
+    pthread_mutex_unlock(&allocations_mutex);
+    return IN_CONTEXT(GIVE(pointer, (uintptr_t)memory + sizeof(allocation)));
+}
+
+static allocation *find_allocation(CUdeviceptr pointer, bool unlinking)
+{
+    pthread_mutex_lock(&allocations_mutex);
+    allocation **link = &allocations;
+    while (*link && pointer - (uintptr_t)(*link + 1) >= (*link)->bytes)
+        link = &(*link)->next;
+    allocation *found = *link;
+    if (found && unlinking) *link = found->next;
+    pthread_mutex_unlock(&allocations_mutex);
+    return found;
 }
 
 CUresult cuMemFree(CUdeviceptr pointer)
 {
-    return IN_CONTEXT((free((void *)pointer), CUDA_SUCCESS));
+    return IN_CONTEXT((free(find_allocation(pointer, true)), CUDA_SUCCESS));
+}
+CUresult cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags)
+{
+    return (void)flags, IN_CONTEXT(GIVE(pointer, malloc(bytes)));
+}
+CUresult cuMemFreeHost(void *pointer) { return IN_CONTEXT((free(pointer), CUDA_SUCCESS)); }
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
+{
+    return (void)stream, IN_CONTEXT(GIVE(context, (CUcontext)&primary_context));
+}
+
+CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr pointer)
+{
+    const allocation *found = find_allocation(pointer, false);
+    if (!found) return CUDA_ERROR_INVALID_VALUE;
+    switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_CONTEXT: return GIVE((void **)data, &primary_context);
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return GIVE((int *)data, 0);
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+        return GIVE((CUdeviceptr *)data, (uintptr_t)(found + 1));
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return GIVE((size_t *)data, found->bytes);
+    default: return CUDA_ERROR_INVALID_VALUE;
+    }
 }
 
 static CUresult copy(void *to, const void *from, size_t bytes, CUstream stream)

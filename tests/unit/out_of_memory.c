@@ -1,9 +1,11 @@
-/* Fails the first allocation of a scenario, then the second, and so on until it succeeds. Every
- * failure must be reported as one, and must leave nothing allocated. */
+/* Fails the first allocation of a scenario, then the second, and so on until it succeeds. It does
+ * so once with a single failure and once with all later ones failing too. The scenario must succeed
+ * or report that memory ran out, and must leave nothing allocated. */
 #include "unit.h"
 
 #include "base/status.h"
 
+#include <dlpack/dlpack.h>
 #include <errno.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for wrapped functions */
@@ -14,9 +16,17 @@ int __real_posix_memalign(void **memory, size_t alignment, size_t bytes);
 int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes);
 void __real_free(void *memory), __wrap_free(void *memory);
 
-static long until_failure = -1, live;
+static long until_failure = -1, live, failures;
+static bool lasting;
 
-static bool allowed(void) { return until_failure-- != 0; }
+static bool allowed(void)
+{
+    if (until_failure-- != 0) return true;
+    until_failure = lasting ? 0 : -1;
+    failures++;
+    return false;
+}
+
 static void *counted(void *memory) { return live += memory != NULL, memory; }
 
 void *__wrap_malloc(size_t bytes) { return allowed() ? counted(__real_malloc(bytes)) : NULL; }
@@ -43,6 +53,12 @@ void __wrap_free(void *memory)
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
+static void empty_caches(riffle_device *device)
+{
+    riffle_empty_cache(device);
+    riffle_empty_cache(riffle_device_at(0));
+}
+
 static void fail_each_allocation(riffle_status (*scenario)(riffle_device *),
                                  const char *device_name)
 {
@@ -50,19 +66,25 @@ static void fail_each_allocation(riffle_status (*scenario)(riffle_device *),
     assert_ok(riffle_device_find(device_name, &device));
     /* Tables and compiled kernels stay for good. */
     assert_ok(scenario(device));
-    for (long spared = 0;; spared++) {
-        long before = live;
-        until_failure = spared;
+    empty_caches(device);
+    long before = live, refusals = 0;
+    size_t used = riffle_device_memory_usage(device).used_bytes;
+    for (long step = 0; step == 0 || failures; step++) {
+        until_failure = step / 2;
+        lasting = step % 2;
+        failures = 0;
         riffle_status status = scenario(device);
-        bool failed_one = until_failure < 0;
         until_failure = -1;
+        empty_caches(device);
         assert_int_equal(live, before);
-        assert_int_equal(status, failed_one ? RIFFLE_ERROR_MEMORY : RIFFLE_OK);
-        if (failed_one) continue;
-        assert_true(spared > 0);
-        return;
+        assert_int_equal(riffle_device_memory_usage(device).used_bytes, used);
+        assert_true(status == RIFFLE_OK || (status == RIFFLE_ERROR_MEMORY && failures));
+        refusals += status != RIFFLE_OK;
     }
+    assert_true(refusals > 0);
 }
+
+#define THEN(call) (status = status == RIFFLE_OK ? (call) : status)
 
 enum { RUNS = 20, RUN_KEYS = 4 };
 
@@ -87,30 +109,84 @@ static riffle_status merge_on_a_stream(riffle_device *device)
     riffle_tensor *keys = NULL, *out = NULL;
     riffle_view like = riffle_view_1d(RIFFLE_I32, NULL, (size_t)RUNS * RUN_KEYS);
     riffle_status status = riffle_stream_create(device, &stream);
-    if (status == RIFFLE_OK) status = riffle_tensor_create(device, like, &keys);
-    if (status == RIFFLE_OK) status = riffle_tensor_create(device, like, &out);
-    if (status == RIFFLE_OK)
-        status = merge_strided_runs(stream, riffle_tensor_view(keys), riffle_tensor_view(out));
+    THEN(riffle_tensor_create(device, like, &keys));
+    THEN(riffle_tensor_create(device, like, &out));
+    THEN(merge_strided_runs(stream, riffle_tensor_view(keys), riffle_tensor_view(out)));
     riffle_tensor_destroy(keys);
     riffle_stream_destroy(stream);
     riffle_tensor_destroy(out);
     return status;
 }
 
-UNIT_TEST(merging_on_the_cpu) { fail_each_allocation(merge_on_a_stream, "cpu"); }
+static riffle_status quantize_in_a_group(riffle_device *device)
+{
+    float host[4] = {1, 2, 3, 4};
+    riffle_view matrix = riffle_view_nd(RIFFLE_F32, host, 2, (size_t[]){2, 2});
+    riffle_stream *stream = NULL;
+    riffle_group *group = NULL;
+    riffle_tensor *tensors[6] = {0};
+    struct DLManagedTensorVersioned *exported = NULL;
+    void *mapped;
+    riffle_status status = riffle_stream_create(device, &stream);
+    THEN(riffle_group_create(device, &group));
+    THEN(riffle_tensor_describe(device, matrix, 0, &tensors[0]));
+    THEN(riffle_tensor_describe(device, riffle_view_nd(RIFFLE_U8, NULL, 2, matrix.shape), 0,
+                                &tensors[1]));
+    THEN(riffle_tensor_set_quantization(tensors[1], 1, NULL, NULL, 2));
+    THEN(riffle_group_add(group, tensors[0], 0, 2));
+    THEN(riffle_group_add(group, tensors[1], 1, 3));
+    THEN(riffle_group_acquire(group));
+    THEN(riffle_upload(matrix, riffle_tensor_view(tensors[0])));
+    THEN(riffle_calibrate(stream, riffle_tensor_view(tensors[0]), riffle_tensor_view(tensors[1]),
+                          NULL));
+    THEN(riffle_quantize(stream, riffle_tensor_view(tensors[0]), riffle_tensor_view(tensors[1]),
+                         NULL));
+    THEN(riffle_tensor_swap_axes(tensors[1], 0, 1, &tensors[2]));
+    THEN(riffle_tensor_transfer(tensors[2], device, &tensors[3]));
+    THEN(riffle_tensor_import(device, riffle_tensor_memory(tensors[0]), matrix, NULL, &tensors[5]));
+    THEN(riffle_tensor_to_dlpack(tensors[3], &exported));
+    THEN(riffle_tensor_from_dlpack(exported, &tensors[4]));
+    if (exported && !tensors[4]) exported->deleter(exported);
+    THEN(riffle_tensor_map(stream, tensors[4], &mapped));
+    for (size_t i = COUNT_OF(tensors); i-- > 0;)
+        riffle_tensor_destroy(tensors[i]);
+    riffle_group_destroy(group);
+    riffle_stream_destroy(stream);
+    return status;
+}
 
-UNIT_TEST(merging_on_opencl)
+static riffle_status fill_an_arena(riffle_device *device)
+{
+    (void)device;
+    riffle_arena *arena;
+    TRY(riffle_arena_create(NULL, &arena));
+    riffle_tlab *tlab = riffle_arena_attach(arena);
+    bool allocated = tlab != NULL;
+    for (size_t i = 0; allocated && i < 300; i++)
+        allocated = riffle_tlab_alloc(tlab, 10 * i) != NULL;
+    riffle_arena_destroy(arena);
+    return allocated ? RIFFLE_OK : RIFFLE_ERROR_MEMORY;
+}
+
+UNIT_TEST(on_the_cpu)
+{
+    fail_each_allocation(merge_on_a_stream, "cpu");
+    fail_each_allocation(quantize_in_a_group, "cpu");
+    fail_each_allocation(fill_an_arena, "cpu");
+}
+
+UNIT_TEST(on_opencl)
 {
 #ifdef __SANITIZE_THREAD__
     print_message("the OpenCL driver is not built with the thread sanitizer\n");
     skip();
 #endif
     fail_each_allocation(merge_on_a_stream, "opencl");
+    fail_each_allocation(quantize_in_a_group, "opencl");
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(merging_on_the_cpu),
-                                       cmocka_unit_test(merging_on_opencl)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(on_the_cpu), cmocka_unit_test(on_opencl)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

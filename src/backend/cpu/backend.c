@@ -7,20 +7,69 @@
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
-static riffle_status allocate(riffle_device *device, size_t bytes, void **memory)
+/* A block of a huge page or more is mapped by itself: it gets huge pages, and goes back to the
+ * system when it is released. */
+static void *map_huge(size_t bytes)
+{
+    char *mapping =
+        mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED) return NULL;
+    size_t before = -(uintptr_t)mapping % HUGE_PAGE;
+    if (before) munmap(mapping, before);
+    munmap(mapping + before + bytes, HUGE_PAGE - before);
+    madvise(mapping + before, bytes, MADV_HUGEPAGE);
+    return mapping + before;
+}
+
+/* A multiple of every page size in use. */
+static size_t mapped_bytes(const riffle_memory *memory) { return round_up(memory->bytes, 65536); }
+
+static riffle_status allocate(riffle_device *device, riffle_memory *memory)
 {
     (void)device;
-    bool huge = bytes >= 2 * HUGE_PAGE;
-    if (posix_memalign(memory, huge ? HUGE_PAGE : CACHE_LINE, bytes) != 0)
-        return riffle_fail_memory(bytes);
-    if (huge) madvise(*memory, bytes, MADV_HUGEPAGE);
+    memory->kind = RIFFLE_MEMORY_HOST;
+    if (memory->bytes >= HUGE_PAGE)
+        memory->handle = map_huge(mapped_bytes(memory));
+    else if (posix_memalign(&memory->handle, CACHE_LINE, memory->bytes) != 0)
+        memory->handle = NULL;
+    return memory->handle ? RIFFLE_OK : riffle_fail_memory(memory->bytes);
+}
+
+static void release(riffle_device *device, const riffle_memory *memory)
+{
+    (void)device;
+    if (memory->bytes >= HUGE_PAGE)
+        munmap(memory->handle, mapped_bytes(memory));
+    else
+        free(memory->handle);
+}
+
+static riffle_status adopt(riffle_device *device, riffle_memory *memory, bool *read_only)
+{
+    return (void)device, (void)memory, (void)read_only, RIFFLE_OK;
+}
+
+static void disown(riffle_device *device, const riffle_memory *memory)
+{
+    (void)device, (void)memory;
+}
+
+static riffle_status map(riffle_device *device, riffle_queue *queue, riffle_mapping *mapping)
+{
+    (void)device, (void)queue;
+    mapping->pointer = riffle_host_pointer(mapping->address);
     return RIFFLE_OK;
 }
 
-static void release(riffle_device *device, void *memory)
+static riffle_status no_context(riffle_device *device, void **context)
 {
-    (void)device;
-    free(memory);
+    return (void)device, *context = NULL, RIFFLE_OK;
+}
+
+static riffle_status open_queue(riffle_queue *queue)
+{
+    return queue->borrowed ? riffle_fail(RIFFLE_ERROR_ARGUMENT, "the CPU has no queues to share")
+                           : RIFFLE_OK;
 }
 
 static riffle_status write_bytes(riffle_device *device, riffle_address to, const void *from,
@@ -47,13 +96,22 @@ riffle_status riffle_cpu_report(riffle_queue *queue, riffle_status fault)
 }
 
 const riffle_backend riffle_cpu_backend = {
-    .kernels = {[RIFFLE_OP_COPY] = &riffle_cpu_copy, [RIFFLE_OP_MERGE] = &riffle_cpu_merge},
+    .kernels = {[RIFFLE_OP_COPY] = &riffle_cpu_copy,
+                [RIFFLE_OP_MERGE] = &riffle_cpu_merge,
+                [RIFFLE_OP_CALIBRATE] = &riffle_cpu_quantize,
+                [RIFFLE_OP_QUANTIZE] = &riffle_cpu_quantize,
+                [RIFFLE_OP_DEQUANTIZE] = &riffle_cpu_quantize},
     .queue_bytes = sizeof(riffle_queue),
     .allocate = allocate,
     .release = release,
+    .adopt = adopt,
+    .disown = disown,
+    .map = map,
+    .unmap = map,
+    .context = no_context,
     .write = write_bytes,
     .read = read_bytes,
-    .open_queue = succeed,
+    .open_queue = open_queue,
     .close_queue = close_queue,
     .drain = succeed,
 };

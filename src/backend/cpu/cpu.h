@@ -28,6 +28,6 @@ static inline const riffle_cpu_kernels *riffle_kernels_for(size_t lane_bytes)
 /* Leaves a fault on the queue, or returns it if the queue is null. */
 riffle_status riffle_cpu_report(riffle_queue *queue, riffle_status fault);
 
-extern const riffle_kernel riffle_cpu_copy, riffle_cpu_merge;
+extern const riffle_kernel riffle_cpu_copy, riffle_cpu_merge, riffle_cpu_quantize;
 
 #endif

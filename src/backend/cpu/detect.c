@@ -147,22 +147,29 @@ static void detect(void)
     read_cache_sizes(cpu);
 
     riffle_device_info *info = &cpu->device.info;
-    *info = (riffle_device_info){.name = "cpu"};
+    *info = (riffle_device_info){.name = "cpu", .alignment = CACHE_LINE};
     name_processor(info);
     size_t length = strlen(info->architecture);
     snprintf(info->architecture + length, sizeof info->architecture - length, "/%s",
              isa_names[chosen]);
     snprintf(info->driver, sizeof info->driver, "%s", isa_names[chosen]);
     info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    cpu->device.memory_kinds = 1U << RIFFLE_MEMORY_HOST;
     cpu->device.backend = &riffle_cpu_backend;
     riffle_target_init(&cpu->device.target, info->model, info->architecture, NULL);
 }
 
-riffle_status riffle_cpu_devices(riffle_device_list *list)
+riffle_device *riffle_cpu_device(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    static riffle_device *devices[] = {&riffle_this_cpu.device};
     pthread_once(&once, detect);
+    return &riffle_this_cpu.device;
+}
+
+riffle_status riffle_cpu_devices(riffle_device_list *list)
+{
+    static riffle_device *devices[] = {&riffle_this_cpu.device};
+    riffle_cpu_device();
     *list = (riffle_device_list){devices, 1};
     return riffle_error_raise(&detection_error);
 }

@@ -23,6 +23,20 @@ typedef struct riffle_traffic {
     bool streaming;   /* write around the caches where alignment allows; needs `fence` afterwards */
 } riffle_traffic;
 
+/* Elements that share one channel, or if `varying`, that each have the next. */
+typedef struct riffle_quantized_line {
+    char *x;
+    uint8_t *q;
+    size_t count;
+    bool varying;
+    uint8_t flip; /* 0x80 for int8, which makes it uint8 */
+    const char *scales;
+    const uint8_t *zero_points;
+    /* The bits of the highest and of the lowest f32, starting from +0 and -0. Each only grows. */
+    int32_t *highest;
+    uint32_t *lowest;
+} riffle_quantized_line;
+
 typedef struct riffle_cpu_kernels {
     /* These two take any size. */
     bool (*is_sorted)(const riffle_order *order, const char *keys, size_t count);
@@ -45,6 +59,11 @@ typedef struct riffle_cpu_kernels {
 
     void (*stream_copy)(char *to, const char *from, size_t bytes, size_t lookahead_bytes);
     void (*fence)(void);
+
+    /* Only for the widths of f32 and f64. The second returns false if it met a NaN. */
+    void (*widen_range)(const riffle_quantized_line *line);
+    bool (*quantize)(const riffle_quantized_line *line);
+    void (*dequantize)(const riffle_quantized_line *line);
 } riffle_cpu_kernels;
 
 #endif

@@ -52,7 +52,7 @@ static riffle_status locate_disorder(const riffle_merge_job *job, const riffle_r
             const char *keys = riffle_host_pointer(runs[r].keys) + start * job->order.bytes;
             size_t index = riffle_first_disorder(&job->order, keys, count);
             riffle_checked_input input = riffle_merge_input(job, r);
-            if (index < count) return riffle_fail_unsorted(&input, start + index);
+            if (index < count) return riffle_fail_at(&input, start + index);
         }
     }
     return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: an input changed during the call", job->name);

@@ -29,20 +29,72 @@ riffle_status riffle_gpu_enter(riffle_gpu *gpu)
     return status;
 }
 
-static riffle_status allocate(riffle_device *device, size_t bytes, void **memory)
+static riffle_status allocate(riffle_device *device, riffle_memory *memory)
 {
     riffle_gpu *gpu = (riffle_gpu *)device;
     TRY(riffle_gpu_enter(gpu));
-    riffle_status status = gpu->driver->allocate(gpu, bytes, memory);
+    riffle_status status = gpu->driver->allocate(gpu, memory);
     if (status != RIFFLE_ERROR_MEMORY) return status;
-    return riffle_fail(status, "out of memory: %zu more bytes are needed (%s)", bytes,
+    return riffle_fail(status, "out of memory: %zu more bytes are needed (%s)", memory->bytes,
                        riffle_last_error());
 }
 
-static void release(riffle_device *device, void *memory)
+static void release(riffle_device *device, const riffle_memory *memory)
 {
     riffle_gpu *gpu = (riffle_gpu *)device;
     if (!is_forked(gpu)) gpu->driver->release(gpu, memory);
+}
+
+static riffle_status adopt(riffle_device *device, riffle_memory *memory, bool *read_only)
+{
+    riffle_gpu *gpu = (riffle_gpu *)device;
+    TRY(riffle_gpu_enter(gpu));
+    TRY(gpu->driver->adopt(gpu, memory, read_only));
+    /* Launches judge alignment by the offset alone. */
+    size_t excess = memory->kind == RIFFLE_MEMORY_BUFFER ? 0 : (uintptr_t)memory->handle % 16;
+    memory->handle = (void *)((uintptr_t)memory->handle - excess);
+    memory->offset += excess;
+    return RIFFLE_OK;
+}
+
+static void disown(riffle_device *device, const riffle_memory *memory)
+{
+    riffle_gpu *gpu = (riffle_gpu *)device;
+    if (!is_forked(gpu)) gpu->driver->disown(gpu, memory);
+}
+
+static riffle_status change_mapping(riffle_device *device, riffle_queue *queue,
+                                    riffle_mapping *mapping, bool mapped)
+{
+    riffle_gpu *gpu = (riffle_gpu *)device;
+    TRY(riffle_gpu_enter(gpu));
+    TRY((mapped ? gpu->driver->map
+                : gpu->driver->unmap)(gpu, queue ? queue->handle : gpu->transfers, mapping));
+    return queue ? RIFFLE_OK : gpu->driver->finish(gpu, gpu->transfers);
+}
+
+static riffle_status map(riffle_device *device, riffle_queue *queue, riffle_mapping *mapping)
+{
+    return change_mapping(device, queue, mapping, true);
+}
+
+static riffle_status unmap(riffle_device *device, riffle_queue *queue, riffle_mapping *mapping)
+{
+    return change_mapping(device, queue, mapping, false);
+}
+
+static void free_staging(riffle_device *device, riffle_mapping *mapping)
+{
+    riffle_gpu *gpu = (riffle_gpu *)device;
+    if (!is_forked(gpu)) gpu->driver->free_staging(gpu, mapping->staging);
+}
+
+static riffle_status get_context(riffle_device *device, void **context)
+{
+    riffle_gpu *gpu = (riffle_gpu *)device;
+    TRY(riffle_gpu_enter(gpu));
+    *context = gpu->context;
+    return RIFFLE_OK;
 }
 
 static riffle_status write_bytes(riffle_device *device, riffle_address to, const void *from,
@@ -65,7 +117,8 @@ static riffle_status open_queue(riffle_queue *base)
     riffle_gpu_queue *queue = (riffle_gpu_queue *)base;
     riffle_gpu *gpu = riffle_gpu_of(queue);
     TRY(riffle_gpu_enter(gpu));
-    return gpu->driver->create_queue(gpu, &queue->handle);
+    return base->borrowed ? gpu->driver->adopt_queue(gpu, base->handle)
+                          : gpu->driver->create_queue(gpu, &base->handle);
 }
 
 static void close_queue(riffle_queue *base)
@@ -73,7 +126,7 @@ static void close_queue(riffle_queue *base)
     riffle_gpu_queue *queue = (riffle_gpu_queue *)base;
     riffle_gpu *gpu = riffle_gpu_of(queue);
     riffle_faults_free(queue);
-    if (!is_forked(gpu)) gpu->driver->destroy_queue(gpu, queue->handle);
+    if (!is_forked(gpu)) gpu->driver->destroy_queue(gpu, base->handle, base->borrowed);
 }
 
 static riffle_status drain(riffle_queue *base)
@@ -81,16 +134,26 @@ static riffle_status drain(riffle_queue *base)
     riffle_gpu_queue *queue = (riffle_gpu_queue *)base;
     riffle_gpu *gpu = riffle_gpu_of(queue);
     TRY(riffle_gpu_enter(gpu));
-    TRY(gpu->driver->finish(gpu, queue->handle));
+    TRY(gpu->driver->finish(gpu, base->handle));
     return riffle_faults_collect(queue);
 }
 
 const riffle_backend riffle_gpu_backend = {
-    .kernels = {[RIFFLE_OP_COPY] = &riffle_gpu_copy, [RIFFLE_OP_MERGE] = &riffle_gpu_merge},
+    .kernels = {[RIFFLE_OP_COPY] = &riffle_gpu_copy,
+                [RIFFLE_OP_MERGE] = &riffle_gpu_merge,
+                [RIFFLE_OP_CALIBRATE] = &riffle_gpu_quantize,
+                [RIFFLE_OP_QUANTIZE] = &riffle_gpu_quantize,
+                [RIFFLE_OP_DEQUANTIZE] = &riffle_gpu_quantize},
     .queue_bytes = sizeof(riffle_gpu_queue),
     .needs_alignment = true,
     .allocate = allocate,
     .release = release,
+    .adopt = adopt,
+    .disown = disown,
+    .map = map,
+    .unmap = unmap,
+    .free_staging = free_staging,
+    .context = get_context,
     .write = write_bytes,
     .read = read_bytes,
     .open_queue = open_queue,

@@ -11,7 +11,7 @@ size_t riffle_fault_words(size_t keys) { return 1 + divide_up(keys, KEYS_PER_WOR
 void riffle_faults_free(riffle_gpu_queue *queue)
 {
     riffle_fault_log *log = &queue->faults;
-    if (log->memory) riffle_gpu_backend.release(queue->base.device, log->memory);
+    riffle_block_release(queue->base.device, &log->block);
     free(log->inputs);
     *log = (riffle_fault_log){0};
 }
@@ -20,7 +20,7 @@ static riffle_status clear_words(riffle_gpu_queue *queue, size_t count)
 {
     riffle_fault_log *log = &queue->faults;
     memset(log->words, 0xFF, count * sizeof *log->words);
-    return riffle_gpu_backend.write(queue->base.device, (riffle_address){log->memory, 0},
+    return riffle_gpu_backend.write(queue->base.device, riffle_block_address(&log->block),
                                     log->words, count * sizeof *log->words);
 }
 
@@ -32,8 +32,7 @@ static riffle_status create_log(riffle_gpu_queue *queue, size_t capacity)
     if (!log->inputs) return riffle_fail_memory(bytes);
     log->words = (uint32_t *)(log->inputs + capacity);
     log->capacity = capacity;
-    TRY(riffle_gpu_backend.allocate(queue->base.device, capacity * sizeof *log->words,
-                                    &log->memory));
+    TRY(riffle_block_allocate(queue->base.device, capacity * sizeof *log->words, &log->block));
     return clear_words(queue, capacity);
 }
 
@@ -52,7 +51,8 @@ riffle_address riffle_faults_add(riffle_gpu_queue *queue, const riffle_checked_i
                                  size_t words)
 {
     riffle_fault_log *log = &queue->faults;
-    riffle_address first = {log->memory, log->word_count * sizeof *log->words};
+    riffle_address first =
+        riffle_advance(riffle_block_address(&log->block), log->word_count * sizeof *log->words);
     log->inputs[log->input_count++] = (riffle_logged_input){*input, words};
     log->word_count += words;
     return first;
@@ -66,7 +66,7 @@ static riffle_status first_fault(const riffle_fault_log *log)
         if (words[0] != UINT32_MAX) return riffle_fail_length(input);
         for (size_t w = 1; w < log->inputs[i].words; w++)
             if (words[w] != UINT32_MAX)
-                return riffle_fail_unsorted(input, (w - 1) * KEYS_PER_WORD + words[w]);
+                return riffle_fail_at(input, (w - 1) * KEYS_PER_WORD + words[w]);
     }
     return RIFFLE_OK;
 }
@@ -75,7 +75,7 @@ riffle_status riffle_faults_collect(riffle_gpu_queue *queue)
 {
     riffle_fault_log *log = &queue->faults;
     if (log->word_count == 0) return RIFFLE_OK;
-    TRY(riffle_gpu_backend.read(queue->base.device, log->words, (riffle_address){log->memory, 0},
+    TRY(riffle_gpu_backend.read(queue->base.device, log->words, riffle_block_address(&log->block),
                                 log->word_count * sizeof *log->words));
     riffle_status fault = first_fault(log);
     if (fault != RIFFLE_OK) TRY(clear_words(queue, log->word_count));

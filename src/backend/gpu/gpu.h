@@ -12,10 +12,10 @@ typedef struct riffle_logged_input {
 } riffle_logged_input;
 
 /* Kernels report faults into 32-bit words, all ones until then, because OpenCL 1.2 has no wider
- * atomics. A checked input has one word for a bad length, and one for the lowest unsorted index
+ * atomics. A checked input has one word for a bad length, and one for the lowest flawed index
  * within each 2^31 keys. */
 typedef struct riffle_fault_log {
-    void *memory;
+    riffle_block block;
     uint32_t *words;             /* the host's copy */
     riffle_logged_input *inputs; /* in the order of their words */
     size_t word_count, input_count, capacity;
@@ -23,7 +23,6 @@ typedef struct riffle_fault_log {
 
 typedef struct riffle_gpu_queue {
     riffle_queue base;
-    void *handle;
     riffle_fault_log faults;
 } riffle_gpu_queue;
 
@@ -31,9 +30,6 @@ static inline riffle_gpu *riffle_gpu_of(const riffle_gpu_queue *queue)
 {
     return (riffle_gpu *)queue->base.device;
 }
-
-/* Fails in the child of a fork, and otherwise makes sure that the device is active. */
-riffle_status riffle_gpu_enter(riffle_gpu *gpu);
 
 /* Enough for an input of that many keys. */
 size_t riffle_fault_words(size_t keys);
@@ -69,8 +65,9 @@ static inline void riffle_pass_number(riffle_arguments *arguments, uint64_t numb
 /* Matches BUFFER in kernels/prelude.cl. */
 static inline void riffle_pass_address(riffle_arguments *arguments, riffle_address address)
 {
-    arguments->is_buffer[arguments->count] = true;
-    riffle_pass_number(arguments, (uintptr_t)address.memory);
+    const riffle_memory *memory = riffle_memory_of(address);
+    arguments->kinds[arguments->count] = memory ? memory->kind : RIFFLE_MEMORY_NONE;
+    riffle_pass_number(arguments, memory ? (uintptr_t)memory->handle : 0);
     riffle_pass_number(arguments, address.offset);
 }
 
@@ -80,6 +77,6 @@ static inline size_t riffle_word_bytes(size_t bits)
     return (size_t)1 << __builtin_ctzll(bits | 16);
 }
 
-extern const riffle_kernel riffle_gpu_copy, riffle_gpu_merge;
+extern const riffle_kernel riffle_gpu_copy, riffle_gpu_merge, riffle_gpu_quantize;
 
 #endif

@@ -14,7 +14,8 @@ riffle_status riffle_load_symbols(const char *const *libraries, const riffle_sym
     if (!library) return RIFFLE_ERROR_UNAVAILABLE;
     for (size_t i = 0; i < count; i++) {
         void *address = dlsym(library, symbols[i].name);
-        if (!address) return riffle_fail(RIFFLE_ERROR_UNAVAILABLE, "it is too old: %s", dlerror());
+        if (!address && !symbols[i].optional)
+            return riffle_fail(RIFFLE_ERROR_UNAVAILABLE, "it is too old: %s", dlerror());
         memcpy(symbols[i].pointer, &address, sizeof address);
     }
     return RIFFLE_OK;

@@ -27,6 +27,9 @@
 #define PASTE_TOKENS(a, b, c) a##b##c
 #define PASTE(a, b, c) PASTE_TOKENS(a, b, c)
 
+/* The name of this compilation's version of a symbol. */
+#define VERSIONED(name) PASTE(riffle_, name, KERNEL_SUFFIX)
+
 typedef PASTE(int, LANE_BITS, _t) lane;
 typedef PASTE(uint, LANE_BITS, _t) unsigned_lane;
 #define LANE_MIN PASTE(INT, LANE_BITS, _MIN)

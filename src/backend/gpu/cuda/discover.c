@@ -12,20 +12,24 @@ static riffle_device *listed[MOST_DEVICES];
 static size_t found_count;
 static riffle_error discovery_error;
 
-#define CALL(function, ...) riffle_cuda_check("cuda", #function, riffle_cu.function(__VA_ARGS__))
+#define ASK(function, ...) riffle_cuda_check("cuda", #function, riffle_cu.function(__VA_ARGS__))
 
 static riffle_status describe(riffle_cuda_device *device, uint8_t ordinal)
 {
     riffle_device_info *info = &device->gpu.device.info;
     int major, minor, threads, shared_bytes;
     size_t memory_bytes;
-    TRY(CALL(DeviceGet, &device->handle, ordinal));
-    TRY(CALL(DeviceGetName, info->model, sizeof info->model, device->handle));
-    TRY(CALL(DeviceTotalMem, &memory_bytes, device->handle));
-    TRY(CALL(DeviceGetAttribute, &major, CUDA_CAPABILITY_MAJOR, device->handle));
-    TRY(CALL(DeviceGetAttribute, &minor, CUDA_CAPABILITY_MINOR, device->handle));
-    TRY(CALL(DeviceGetAttribute, &threads, CUDA_THREADS_PER_BLOCK, device->handle));
-    TRY(CALL(DeviceGetAttribute, &shared_bytes, CUDA_SHARED_BYTES_PER_BLOCK, device->handle));
+    TRY(ASK(DeviceGet, &device->handle, ordinal));
+    TRY(ASK(DeviceGetName, info->model, sizeof info->model, device->handle));
+    TRY(ASK(DeviceTotalMem, &memory_bytes, device->handle));
+    TRY(ASK(DeviceGetAttribute, &major, CUDA_CAPABILITY_MAJOR, device->handle));
+    TRY(ASK(DeviceGetAttribute, &minor, CUDA_CAPABILITY_MINOR, device->handle));
+    TRY(ASK(DeviceGetAttribute, &threads, CUDA_THREADS_PER_BLOCK, device->handle));
+    TRY(ASK(DeviceGetAttribute, &shared_bytes, CUDA_SHARED_BYTES_PER_BLOCK, device->handle));
+    device->ordinal = ordinal;
+    pthread_mutex_init(&device->staging_mutex, NULL);
+    device->gpu.device.memory_kinds = 1U << RIFFLE_MEMORY_CUDA;
+    info->alignment = 256;
     device->capability = 10 * major + minor;
     device->gpu.max_group_size = (size_t)threads;
     device->gpu.local_bytes = (size_t)shared_bytes;
@@ -46,9 +50,9 @@ static riffle_status discover(void)
                            riffle_last_error());
     int count, version;
     char compiler[sizeof found->gpu.compiler];
-    TRY(CALL(Init, 0));
-    TRY(CALL(DeviceGetCount, &count));
-    TRY(CALL(DriverGetVersion, &version));
+    TRY(ASK(Init, 0));
+    TRY(ASK(DeviceGetCount, &count));
+    TRY(ASK(DriverGetVersion, &version));
     if (count == 0) return riffle_fail(RIFFLE_ERROR_UNAVAILABLE, "the NVIDIA driver has no device");
     TRY(riffle_nvrtc_load(version, compiler, sizeof compiler));
     for (; found_count < min_size((size_t)count, MOST_DEVICES); found_count++) {

@@ -1,8 +1,6 @@
 /* The driver interface on CUDA. It uses each device's primary context, which the CUDA runtime and
- * so PyTorch share, and leaves the calling thread's current context as it was. */
+ * so PyTorch share. */
 #include "backend/gpu/cuda/nvrtc.h"
-
-static riffle_cuda_device *own(riffle_gpu *gpu) { return (riffle_cuda_device *)gpu; }
 
 riffle_status riffle_cuda_check(const char *device, const char *function, cuda_result result)
 {
@@ -14,23 +12,18 @@ riffle_status riffle_cuda_check(const char *device, const char *function, cuda_r
                        reason ? reason : "unknown");
 }
 
-static riffle_status push_context(riffle_gpu *gpu)
+riffle_status riffle_cuda_push(riffle_gpu *gpu)
 {
     return riffle_cuda_check(gpu->device.info.name, "CtxPushCurrent",
-                             riffle_cu.CtxPushCurrent(own(gpu)->context));
+                             riffle_cu.CtxPushCurrent(gpu->context));
 }
 
-static riffle_status pop_context(riffle_gpu *gpu, const char *function, cuda_result result)
+riffle_status riffle_cuda_pop(riffle_gpu *gpu, const char *function, cuda_result result)
 {
     cuda_context popped;
     riffle_cu.CtxPopCurrent(&popped);
     return riffle_cuda_check(gpu->device.info.name, function, result);
 }
-
-/* Calls the driver with the device's context current. */
-#define CALL(gpu, function, ...)                                                                   \
-    (push_context(gpu) == RIFFLE_OK ? pop_context(gpu, #function, riffle_cu.function(__VA_ARGS__)) \
-                                    : RIFFLE_ERROR_DEVICE)
 
 static riffle_status create_queue(riffle_gpu *gpu, void **queue)
 {
@@ -40,7 +33,20 @@ static riffle_status create_queue(riffle_gpu *gpu, void **queue)
     return RIFFLE_OK;
 }
 
-static void destroy_queue(riffle_gpu *gpu, void *queue) { (void)CALL(gpu, StreamDestroy, queue); }
+static riffle_status adopt_queue(riffle_gpu *gpu, void *queue)
+{
+    cuda_context context;
+    TRY(CALL(gpu, StreamGetCtx, queue, &context));
+    if (context == gpu->context) return RIFFLE_OK;
+    return riffle_fail(RIFFLE_ERROR_ARGUMENT,
+                       "the stream is from another context than the primary one of %s",
+                       gpu->device.info.name);
+}
+
+static void destroy_queue(riffle_gpu *gpu, void *queue, bool adopted)
+{
+    if (!adopted) (void)CALL(gpu, StreamDestroy, queue);
+}
 
 static riffle_status finish(riffle_gpu *gpu, void *queue)
 {
@@ -49,35 +55,12 @@ static riffle_status finish(riffle_gpu *gpu, void *queue)
 
 static riffle_status activate(riffle_gpu *gpu)
 {
-    riffle_cuda_device *device = own(gpu);
-    if (!device->context)
+    cuda_context context = gpu->context;
+    if (!context)
         TRY(riffle_cuda_check(gpu->device.info.name, "DevicePrimaryCtxRetain",
-                              riffle_cu.DevicePrimaryCtxRetain(&device->context, device->handle)));
-    return CALL(gpu, StreamCreate, &device->transfers, CUDA_NON_BLOCKING_STREAM);
-}
-
-static riffle_status allocate(riffle_gpu *gpu, size_t bytes, void **memory)
-{
-    cuda_pointer pointer;
-    TRY(CALL(gpu, MemAlloc, &pointer, bytes));
-    *memory = (void *)(uintptr_t)pointer;
-    return RIFFLE_OK;
-}
-
-static void release(riffle_gpu *gpu, void *memory) { (void)CALL(gpu, MemFree, (uintptr_t)memory); }
-
-static riffle_status write_bytes(riffle_gpu *gpu, riffle_address to, const void *from, size_t bytes)
-{
-    TRY(CALL(gpu, MemcpyHtoDAsync, (uintptr_t)to.memory + to.offset, from, bytes,
-             own(gpu)->transfers));
-    return finish(gpu, own(gpu)->transfers);
-}
-
-static riffle_status read_bytes(riffle_gpu *gpu, void *to, riffle_address from, size_t bytes)
-{
-    TRY(CALL(gpu, MemcpyDtoHAsync, to, (uintptr_t)from.memory + from.offset, bytes,
-             own(gpu)->transfers));
-    return finish(gpu, own(gpu)->transfers);
+                              riffle_cu.DevicePrimaryCtxRetain(&context, own(gpu)->handle)));
+    gpu->context = context;
+    return create_queue(gpu, &gpu->transfers);
 }
 
 static riffle_status load(riffle_gpu *gpu, riffle_binary binary, void **module)
@@ -115,11 +98,17 @@ static riffle_status launch(riffle_gpu *gpu, void *queue, void *kernel, size_t g
 
 const riffle_driver riffle_cuda_driver = {
     .activate = activate,
-    .allocate = allocate,
-    .release = release,
-    .write = write_bytes,
-    .read = read_bytes,
+    .allocate = riffle_cuda_allocate,
+    .release = riffle_cuda_release,
+    .adopt = riffle_cuda_adopt,
+    .disown = riffle_cuda_disown,
+    .map = riffle_cuda_map,
+    .unmap = riffle_cuda_unmap,
+    .free_staging = riffle_cuda_free_staging,
+    .write = riffle_cuda_write,
+    .read = riffle_cuda_read,
     .create_queue = create_queue,
+    .adopt_queue = adopt_queue,
     .destroy_queue = destroy_queue,
     .finish = finish,
     .compile = compile,

@@ -63,7 +63,7 @@ FUNCTION void locate_disorder(key_order order, side input, u64 begin, u64 end, i
     if (!input.faults) return;
     for (u64 index = begin; index < end; index += stride) {
         if (rank_of(order, input.keys[index]) < rank_of(order, input.keys[index - 1])) {
-            report_unsorted(input.faults, input.first + index);
+            report_index(input.faults, input.first + index);
             return;
         }
     }

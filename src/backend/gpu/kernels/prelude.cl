@@ -1,5 +1,5 @@
-/* Makes what follows both OpenCL C 1.2 and CUDA. The host defines BLOCK_SIZE and WORD_BYTES, and
- * for kernels that compare, KEY_BYTES and FLOAT_KEYS. */
+/* Makes what follows both OpenCL C 1.2 and CUDA. The host defines BLOCK_SIZE and ITEMS; for kernels
+ * that move bytes, WORD_BYTES; and for those that compare, KEY_BYTES and FLOAT_KEYS. */
 
 #ifdef __OPENCL_VERSION__
 
@@ -15,6 +15,13 @@ typedef ulong u64;
 #define THREAD_ID ((int)get_local_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define ATOMIC_MIN atomic_min
+#define ATOMIC_MAX atomic_max
+#define FLOAT_BITS as_uint
+#define BITS_FLOAT as_float
+#pragma OPENCL FP_CONTRACT OFF
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
 
 #else
 
@@ -30,9 +37,13 @@ typedef unsigned long long u64;
 #define THREAD_ID ((int)threadIdx.x)
 #define BARRIER() __syncthreads()
 #define ATOMIC_MIN atomicMin
+#define ATOMIC_MAX atomicMax
+#define FLOAT_BITS __float_as_uint
+#define BITS_FLOAT __uint_as_float
 
 #endif
 
+typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;
 
@@ -57,8 +68,37 @@ typedef unsigned int u32;
 #define POINTER(type, name) ((GLOBAL type *)(name##_base + name##_offset))
 #define POINTER_OR_NULL(type, name) (name##_base ? POINTER(type, name) : (GLOBAL type *)0)
 
+/* The layout of `faults` is described with riffle_fault_log on the host. */
+FUNCTION void report_length(GLOBAL u32 *faults) { ATOMIC_MIN(faults, 0u); }
+
+FUNCTION void report_index(GLOBAL u32 *faults, u64 index)
+{
+    ATOMIC_MIN(faults + 1 + (index >> 31), (u32)index & 0x7FFFFFFFu);
+}
+
+/* A test replaces this with a worse one. */
+#ifndef NATIVE_DIVIDE
+#define NATIVE_DIVIDE(a, b) ((a) / (b))
+#endif
+
+/* Correctly rounded, which some OpenCL devices do not offer. There the remainder, which a fused
+ * multiply-add gives exactly, corrects the quotient and then picks between it and a neighbour. */
+FUNCTION float divide(float a, float b)
+{
+    float quotient = NATIVE_DIVIDE(a, b);
+#ifdef INEXACT_DIVISION
+    float refined = quotient + NATIVE_DIVIDE(fma(-quotient, b, a), b);
+    if (!isnormal(refined)) return quotient;
+    float remainder = fma(-refined, b, a);
+    float neighbour = nextafter(refined, (remainder < 0) != (b < 0) ? -INFINITY : INFINITY);
+    quotient = fabs(fma(-neighbour, b, a)) < fabs(remainder) ? neighbour : refined;
+#endif
+    return quotient;
+}
+
 /* The unit in which opaque bytes move. */
-#if WORD_BYTES == 1
+#ifndef WORD_BYTES
+#elif WORD_BYTES == 1
 typedef i8 word;
 #elif WORD_BYTES == 2
 typedef u16 word;
@@ -114,14 +154,6 @@ FUNCTION key_bits integer_of(key_order order, key_rank rank)
     rank = (key_rank)((u64)rank - (u64)order.bias);
 #endif
     return (key_bits)(rank ^ order.flip);
-}
-
-/* The layout of `faults` is described with riffle_fault_log on the host. */
-FUNCTION void report_length(GLOBAL u32 *faults) { ATOMIC_MIN(faults, 0u); }
-
-FUNCTION void report_unsorted(GLOBAL u32 *faults, u64 index)
-{
-    ATOMIC_MIN(faults + 1 + (index >> 31), (u32)index & 0x7FFFFFFFu);
 }
 
 #endif

@@ -2,6 +2,8 @@
 #include "backend/gpu/opencl/api.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
 
 /* From cl_nv_device_attribute_query. */
 enum { COMPUTE_CAPABILITY_MAJOR_NV = 0x4000, COMPUTE_CAPABILITY_MINOR_NV = 0x4001 };
@@ -15,6 +17,7 @@ riffle_opencl_api riffle_cl;
 static riffle_opencl_device found[MOST_DEVICES];
 static riffle_device *listed[MOST_DEVICES];
 static size_t found_count;
+static riffle_memory_kind memory_cap;
 static riffle_error discovery_error;
 
 #define QUERY(id, name, variable) \
@@ -62,17 +65,38 @@ static const char *identify(riffle_opencl_device *device, const char *platform)
     return "gfx900";
 }
 
-static void add_device(cl_platform_id platform, cl_device_id id)
+static void describe_memory(riffle_opencl_device *device)
 {
-    for (size_t i = 0; i < found_count; i++)
-        if (found[i].id == id) return;
-    if (found_count == MOST_DEVICES || !is_usable(id)) return;
-    riffle_opencl_device *device = &found[found_count];
+    cl_device_svm_capabilities svm = 0;
+    cl_uint alignment_bits = 0;
+    cl_bool unified = CL_FALSE;
+    if (riffle_cl.SVMAlloc) QUERY(device->id, CL_DEVICE_SVM_CAPABILITIES, svm);
+    QUERY(device->id, CL_DEVICE_MEM_BASE_ADDR_ALIGN, alignment_bits);
+    QUERY(device->id, CL_DEVICE_HOST_UNIFIED_MEMORY, unified);
+    riffle_device *base = &device->gpu.device;
+    base->info.alignment = max_size(alignment_bits / 8, CACHE_LINE);
+    base->memory_kinds =
+        1U << RIFFLE_MEMORY_BUFFER |
+        (svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER ? 1U << RIFFLE_MEMORY_SVM_FINE : 0) |
+        (svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER ? 1U << RIFFLE_MEMORY_SVM_COARSE : 0);
+    device->best_kind = memory_cap;
+    device->shares_host_memory = unified;
+}
+
+bool riffle_opencl_describe(riffle_opencl_device *device, cl_device_id id)
+{
+    cl_platform_id platform;
+    if (!is_usable(id) || riffle_cl.GetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
+                                                  &platform, NULL) != CL_SUCCESS)
+        return false;
     riffle_gpu *gpu = &device->gpu;
     riffle_device_info *info = &gpu->device.info;
     device->platform = platform;
     device->id = id;
-    snprintf(info->name, sizeof info->name, "opencl:%u", (unsigned)(found_count % MOST_DEVICES));
+    describe_memory(device);
+    cl_device_fp_config arithmetic = 0;
+    QUERY(id, CL_DEVICE_SINGLE_FP_CONFIG, arithmetic);
+    device->divides_exactly = arithmetic & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     query_text(id, CL_DEVICE_NAME, info->model, sizeof info->model);
     query_text(id, CL_DRIVER_VERSION, info->driver, sizeof info->driver);
     QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory_bytes);
@@ -84,15 +108,39 @@ static void add_device(cl_platform_id platform, cl_device_id id)
     riffle_cl.GetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof gpu->compiler, gpu->compiler,
                               NULL);
     riffle_gpu_init(gpu, &riffle_opencl_driver, identify(device, platform_name));
-    listed[found_count++] = &gpu->device;
+    return true;
+}
+
+static void add_device(cl_device_id id)
+{
+    for (size_t i = 0; i < found_count; i++)
+        if (found[i].id == id) return;
+    if (found_count == MOST_DEVICES || !riffle_opencl_describe(&found[found_count], id)) return;
+    riffle_device *device = &found[found_count].gpu.device;
+    snprintf(device->info.name, sizeof device->info.name, "opencl:%u", (unsigned)found_count);
+    listed[found_count++] = device;
+}
+
+static riffle_status read_memory_cap(void)
+{
+    const char *cap = getenv("RIFFLE_OPENCL_MEMORY");
+    for (memory_cap = RIFFLE_MEMORY_SVM_FINE; memory_cap <= RIFFLE_MEMORY_BUFFER; memory_cap++)
+        if (!cap || !*cap || strcasecmp(cap, riffle_memory_kind_name(memory_cap)) == 0)
+            return RIFFLE_OK;
+    return riffle_fail(RIFFLE_ERROR_SETTING,
+                       "RIFFLE_OPENCL_MEMORY is '%s'; it must be svm-fine, svm-coarse or buffer",
+                       cap);
 }
 
 #define OPENCL_SYMBOL(name) {"cl" #name, &riffle_cl.name},
+#define OPTIONAL_SYMBOL(name) {"cl" #name, &riffle_cl.name, true},
 
 static riffle_status discover(void)
 {
     static const char *const libraries[] = {"libOpenCL.so.1", "libOpenCL.so", NULL};
-    static const riffle_symbol symbols[] = {OPENCL_FUNCTIONS(OPENCL_SYMBOL)};
+    static const riffle_symbol symbols[] = {OPENCL_FUNCTIONS(OPENCL_SYMBOL)
+                                                OPENCL_SVM_FUNCTIONS(OPTIONAL_SYMBOL)};
+    TRY(read_memory_cap());
     if (riffle_load_symbols(libraries, symbols, COUNT_OF(symbols)) != RIFFLE_OK)
         return riffle_fail(RIFFLE_ERROR_UNAVAILABLE, "cannot load OpenCL: %s", riffle_last_error());
     cl_platform_id platforms[MOST_PLATFORMS];
@@ -109,7 +157,7 @@ static riffle_status discover(void)
                 CL_SUCCESS)
                 continue;
             for (size_t d = 0; d < min_size(count, MOST_DEVICES); d++)
-                add_device(platforms[p], ids[d]);
+                add_device(ids[d]);
         }
     }
     if (found_count) return RIFFLE_OK;
