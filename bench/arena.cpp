@@ -2,8 +2,10 @@
 #include "compare.hpp"
 
 #include <cstdio>
+#include <cstring>
 #include <memory_resource>
 #include <mimalloc.h>
+#include <numeric>
 
 namespace
 {
@@ -21,6 +23,8 @@ struct Arena {
     Arena(const Arena &) = delete;
     ~Arena() { riffle_arena_destroy(arena); }
 };
+
+const void *volatile found;
 
 using Sizes = std::vector<uint32_t>;
 
@@ -68,6 +72,9 @@ void beside_peers(size_t count)
     auto complete = [&] { return list_length(last) == count; };
 
     Array<char> reused(count * 160);
+    // Ten million objects are 1.4 GB, and touching them is a stream through memory.
+    const Array<char> zeros(std::accumulate(sizes.begin(), sizes.end(), size_t(0)));
+    Job plain_read = [&](size_t) { found = std::memchr(zeros.data(), 1, zeros.size()); };
     compare({"arena", "", "std::pmr, reused", count, 1, 1, epoch,
              [&](size_t) {
                  std::pmr::monotonic_buffer_resource resource(reused.data(), reused.size());
@@ -80,7 +87,7 @@ void beside_peers(size_t count)
                  build_list(sizes, [&](size_t size) { return mi_heap_malloc(heap, size); });
                  mi_heap_destroy(heap);
              },
-             complete});
+             complete, count == standard_sizes[2] ? plain_read : nullptr});
 }
 
 // The epochs take the loads in turn.

@@ -88,7 +88,7 @@ void compare(const Comparison &c)
     std::vector<double> seconds = median_seconds(jobs, c.inputs);
     double ratio = seconds[1] / seconds[0], scale = 1e9 / double(c.elements) / c.repeats;
     bool at_copy_speed = c.copy && seconds[2] / seconds[0] >= 0.8;
-    const char *verdict = ratio >= c.floor ? "" : at_copy_speed ? "at copy speed" : "MISSED";
+    const char *verdict = ratio >= c.floor ? "" : at_copy_speed ? "at memory speed" : "MISSED";
     missed += ratio < c.floor && !at_copy_speed;
     std::printf("%-30s %-4s %6s %8.3f  %-24s %8.3f %7.2fx", c.job.c_str(), c.type.c_str(),
                 size_name(c.elements).c_str(), seconds[0] * scale, c.peer.c_str(),

@@ -44,12 +44,12 @@ static riffle_status dequantize(const workbench *bench, const riffle_view *runs,
 }
 
 const workload workloads[] = {
-    {"merge", 2, MOVES_KEYS, merge},
-    {"merge_pairs", 2, MOVES_PAIRS, merge_pairs},
-    {"argmerge", 2, GIVES_INDICES, argmerge},
-    {"merge_many", 16, MOVES_KEYS, merge_16},
-    {"quantize", 1, QUANTIZES, quantize, 1U << RIFFLE_F32},
-    {"dequantize", 1, QUANTIZES, dequantize, 1U << RIFFLE_F32},
+    {"merge", 2, merge, MOVES_KEYS},
+    {"merge_pairs", 2, merge_pairs, MOVES_PAIRS},
+    {"argmerge", 2, argmerge, GIVES_INDICES},
+    {"merge_many", 16, merge_16, MOVES_KEYS},
+    {"quantize", 1, quantize, QUANTIZES, 1U << RIFFLE_F32},
+    {"dequantize", 1, dequantize, QUANTIZES, 1U << RIFFLE_F32},
 };
 
 const size_t workload_count = COUNT_OF(workloads);

@@ -16,9 +16,9 @@ typedef struct workbench {
 typedef struct workload {
     const char *name;
     size_t runs; /* each input consists of this many sorted ones */
-    enum { MOVES_KEYS, MOVES_PAIRS, GIVES_INDICES, QUANTIZES } result;
     riffle_status (*run)(const workbench *bench, const riffle_view *runs,
                          const riffle_view *values);
+    enum { MOVES_KEYS, MOVES_PAIRS, GIVES_INDICES, QUANTIZES } result;
     unsigned types; /* a bit for each that it takes; 0 for all */
 } workload;
 

@@ -105,9 +105,10 @@ static char *carve(riffle_arena *arena, size_t bytes)
 static void rewind_chunks(riffle_arena *arena)
 {
     riffle_history_add(&arena->needs, arena->carved);
-    const size_t *needs = arena->needs.values;
-    size_t need = max_size(max_size(needs[0], needs[1]), needs[2]),
-           allowance = need ? 2 * need + LEAST_CHUNK_BYTES : 0;
+    size_t need = 0;
+    for (size_t age = 0; age < RIFFLE_REMEMBERED_EPOCHS; age++)
+        need = max_size(need, arena->needs.values[age]);
+    size_t allowance = need ? 2 * need + LEAST_CHUNK_BYTES : 0;
     arena->carved = 0;
     for (arena_chunk **link = &arena->chunks; *link;) {
         arena_chunk *chunk = *link;
@@ -245,8 +246,10 @@ void riffle_arena_reset(riffle_arena *arena)
 void riffle_arena_destroy(riffle_arena *arena)
 {
     if (!arena) return;
-    while (arena->buffers)
-        riffle_tlab_detach(&arena->buffers->tlab);
+    for (thread_buffer *buffer = arena->buffers, *next; buffer; buffer = next) {
+        next = buffer->next;
+        free(buffer);
+    }
     while (arena->chunks)
         remove_chunk(arena, &arena->chunks);
     pthread_mutex_destroy(&arena->mutex);

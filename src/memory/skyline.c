@@ -130,7 +130,7 @@ static size_t pack(skyline *sky, valuation kind)
     size_t total = 0;
     while (sky->spans[1].least_end != NONE) {
         uint32_t first = sky->ledges[1].first, end = sky->ends[first];
-        span_query query = {sky->first_spans[first], sky->first_spans[end], end, NONE, 0, 256};
+        span_query query = {sky->first_spans[first], sky->first_spans[end], end, NONE, 0, 96};
         find_span(sky, 1, 0, sky->leaves, &query);
         if (query.best == NONE) {
             raise_ledge(sky, first,

@@ -8,16 +8,10 @@ enum { REFILLS_PER_EPOCH = 40, WASTE_DIVISOR = 44, LEAST_BYTES = 256 };
 
 void riffle_history_add(riffle_history *history, size_t value)
 {
-    size_t *values = history->values;
-    *history = (riffle_history){
-        {value, history->started ? values[0] : value, history->started ? values[1] : value}, true};
-}
-
-size_t riffle_history_median(const riffle_history *history)
-{
-    const size_t *values = history->values;
-    return max_size(min_size(values[0], values[1]),
-                    min_size(max_size(values[0], values[1]), values[2]));
+    for (size_t age = RIFFLE_REMEMBERED_EPOCHS - 1; age > 0; age--)
+        history->values[age] = history->started ? history->values[age - 1] : value;
+    history->values[0] = value;
+    history->started = true;
 }
 
 riffle_status riffle_arena_options_complete(riffle_arena_options *options)
@@ -59,9 +53,10 @@ size_t riffle_tlab_size_read(const riffle_tlab_size *policy, size_t volume)
 {
     size_t size = (size_t)policy->size;
     /* A thread that outruns its estimate need not wait for the next epoch. */
-    return goes_by_fill(policy) ? size
-                                : min_size(max_size(size, volume / REFILLS_PER_EPOCH),
-                                           policy->options->ceiling_bytes);
+    return goes_by_fill(policy)
+               ? size
+               : min_size(max_size(size, volume ? volume / REFILLS_PER_EPOCH : policy->first_size),
+                          policy->options->ceiling_bytes);
 }
 
 bool riffle_tlab_may_waste(const riffle_tlab_size *policy, size_t waste, size_t volume)
@@ -91,12 +86,23 @@ static float size_by_fill(const riffle_tlab_size *policy)
     return size < floor ? floor : size > ceiling ? ceiling : size;
 }
 
+/* The median of three epochs follows a change within two, and ignores one odd epoch. A thread whose
+ * volume is steady will surely use most of it, and takes that in one piece. */
+static void size_by_volume(riffle_tlab_size *policy)
+{
+    const size_t *volumes = policy->volumes.values;
+    size_t least = min_size(min_size(volumes[0], volumes[1]), volumes[2]),
+           most = max_size(max_size(volumes[0], volumes[1]), volumes[2]);
+    size_t median = volumes[0] + volumes[1] + volumes[2] - least - most;
+    policy->size = (float)max_size(median / REFILLS_PER_EPOCH, LEAST_BYTES);
+    policy->first_size = most - least <= least / 32 ? least - least / 8 : 0;
+}
+
 void riffle_tlab_size_end_epoch(riffle_tlab_size *policy, size_t volume)
 {
     riffle_history_add(&policy->volumes, volume);
     if (!goes_by_fill(policy))
-        policy->size = (float)max_size(riffle_history_median(&policy->volumes) / REFILLS_PER_EPOCH,
-                                       LEAST_BYTES);
+        size_by_volume(policy);
     else if (policy->has_sample)
         policy->size = size_by_fill(policy);
     policy->has_sample = false;

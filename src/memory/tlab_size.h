@@ -6,15 +6,15 @@
 
 #include <riffle/arena.h>
 
-/* A value for each of the last three epochs. Their median follows a change within two epochs, and
- * ignores one odd epoch. */
+#define RIFFLE_REMEMBERED_EPOCHS 5
+
+/* A value for each recent epoch, the latest first. */
 typedef struct riffle_history {
-    size_t values[3];
+    size_t values[RIFFLE_REMEMBERED_EPOCHS];
     bool started;
 } riffle_history;
 
 void riffle_history_add(riffle_history *history, size_t value);
-size_t riffle_history_median(const riffle_history *history);
 
 typedef struct riffle_tlab_size {
     const riffle_arena_options *options; /* with the defaults filled in */
@@ -22,6 +22,7 @@ typedef struct riffle_tlab_size {
     float average_fill;
     bool has_sample;
     riffle_history volumes;
+    size_t first_size; /* of an epoch's first buffer, if that is larger */
 } riffle_tlab_size;
 
 riffle_status riffle_arena_options_complete(riffle_arena_options *options);

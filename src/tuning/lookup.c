@@ -201,7 +201,7 @@ riffle_status riffle_lookup(const riffle_query *query, riffle_choice *choice)
         riffle_query query;
         riffle_choice choice;
     } recent[32];
-    size_t hash = (uintptr_t)query->parameters;
+    size_t hash = (uintptr_t)query->parameters * 31 + (uintptr_t)query->signature;
     for (size_t d = 0; d < RIFFLE_MAX_DIMENSIONS; d++)
         hash = hash * 257 + query->dimensions[d];
     size_t slot = hash * 0x9E3779B97F4A7C15 >> 59;

@@ -13,7 +13,10 @@ typedef struct problem {
     uint8_t *zero_points;
 } problem;
 
-static size_t channel_of(const problem *p, size_t index) { return index / p->inner % p->channels; }
+static size_t channel_of(const problem *p, size_t index)
+{
+    return p->inner && p->channels ? index / p->inner % p->channels : 0;
+}
 static double number_at(const problem *p, size_t i)
 {
     return p->x.type == RIFFLE_F32 ? ((float *)p->x.data)[i] : ((double *)p->x.data)[i];

@@ -83,10 +83,12 @@ UNIT_TEST(the_default_settles_on_any_load_and_gives_idle_memory_back)
             counts = run_epoch(arena, loads[l][0], loads[l][1], loads[l][2]);
         assert_in_range(counts.refills, 1, 64);
         assert_in_range(counts.wasted_bytes, 0, counts.allocated_bytes / 20 - 1);
+        for (int epoch = 0; epoch < 3; epoch++)
+            run_epoch(arena, loads[l][0], loads[l][1], loads[l][2]);
         assert_in_range(riffle_arena_measure(arena).reserved_bytes, 1,
                         6 * counts.allocated_bytes + MIB / 4);
     }
-    for (int epoch = 0; epoch < 3; epoch++)
+    for (int epoch = 0; epoch < 5; epoch++)
         riffle_arena_reset(arena);
     assert_int_equal(riffle_arena_measure(arena).reserved_bytes, 0);
     assert_in_range(riffle_arena_measure(arena).buffer_bytes, 16, 4096);

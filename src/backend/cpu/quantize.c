@@ -105,6 +105,7 @@ static void run_share(void *context, size_t thread)
     riffle_quantized_line line = {.varying = work->inner == 1, .flip = job->is_signed ? 0x80 : 0};
     size_t done = share_start(job->count, work->threads, thread),
            end = share_start(job->count, work->threads, thread + 1);
+    if (done == end || work->columns == 0) return;
     size_t column = done / work->inner % work->columns,
            skipped = line.varying ? column : done % work->inner;
     for (; done < end; done += line.count, skipped = 0) {
