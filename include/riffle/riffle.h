@@ -11,6 +11,7 @@
 #include <riffle/memory.h>
 #include <riffle/merge.h>
 #include <riffle/quantize.h>
+#include <riffle/sort.h>
 #include <riffle/status.h>
 #include <riffle/stream.h>
 #include <riffle/tensor.h>

@@ -26,6 +26,12 @@ riffle_checked_input riffle_merge_input(const riffle_merge_job *job, size_t inpu
     };
 }
 
+riffle_checked_input riffle_offsets_input(const riffle_sort_job *job, size_t input)
+{
+    return (riffle_checked_input){job->name, "offsets", RIFFLE_NO_INPUT,
+                                  .flaw = input ? RIFFLE_FLAW_SHORT_SEGMENT : RIFFLE_FLAW_OFFSET};
+}
+
 riffle_checked_input riffle_quantize_input(const riffle_quantize_job *job, size_t input)
 {
     return (riffle_checked_input){
@@ -52,6 +58,9 @@ riffle_status riffle_fail_at(const riffle_checked_input *input, size_t index)
     static const char *const flaws[] = {
         [RIFFLE_FLAW_NAN] = "is NaN",
         [RIFFLE_FLAW_NOT_FINITE] = "is NaN, infinite or beyond the range of f32",
+        [RIFFLE_FLAW_OFFSET] =
+            "is out of place; offsets start at 0, never fall, and end at the number of keys",
+        [RIFFLE_FLAW_SHORT_SEGMENT] = "starts a segment that is shorter than k",
         [RIFFLE_FLAW_SCALE] = "is not positive and finite",
     };
     if (input->flaw != RIFFLE_FLAW_UNSORTED)

@@ -9,7 +9,9 @@ typedef enum riffle_flaw {
     RIFFLE_FLAW_UNSORTED,
     RIFFLE_FLAW_NAN,
     RIFFLE_FLAW_NOT_FINITE,
-    RIFFLE_FLAW_SCALE
+    RIFFLE_FLAW_SCALE,
+    RIFFLE_FLAW_OFFSET,
+    RIFFLE_FLAW_SHORT_SEGMENT
 } riffle_flaw;
 
 /* An input that a kernel checks. Its strings are literals, so it outlives the call. */
@@ -28,6 +30,9 @@ typedef struct riffle_argument_name {
 riffle_argument_name riffle_name_argument(const char *argument, size_t position);
 
 riffle_checked_input riffle_merge_input(const riffle_merge_job *job, size_t input);
+
+/* Input 0 is for offsets that are out of order, and input 1 for segments shorter than k. */
+riffle_checked_input riffle_offsets_input(const riffle_sort_job *job, size_t input);
 
 /* Input 0 is the scales, and input 1 is x. */
 riffle_checked_input riffle_quantize_input(const riffle_quantize_job *job, size_t input);

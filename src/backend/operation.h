@@ -9,6 +9,8 @@
 typedef enum riffle_opcode {
     RIFFLE_OP_COPY,
     RIFFLE_OP_MERGE,
+    RIFFLE_OP_SORT,
+    RIFFLE_OP_TOP_K,
     RIFFLE_OP_CALIBRATE,
     RIFFLE_OP_QUANTIZE,
     RIFFLE_OP_DEQUANTIZE,
@@ -71,6 +73,32 @@ typedef struct riffle_merge_job {
     const riffle_run *runs;
     riffle_run out;
 } riffle_merge_job;
+
+typedef struct riffle_sort_column {
+    riffle_order order;
+    riffle_address keys;
+} riffle_sort_column;
+
+/* For sort and top-k. The elements form `segments` rows of `length`, or segments between `offsets`,
+ * which nobody has checked yet; `length` is then `count`. Each output may be absent, and the first
+ * two may be their input. */
+typedef struct riffle_sort_job {
+    const char *name;
+    const riffle_sort_column *columns; /* the most significant first */
+    size_t column_count;
+    size_t count, segments, length;
+    riffle_address offsets;
+    size_t k; /* outputs per segment; 0 for all */
+    riffle_address values;
+    size_t value_bytes;
+    riffle_address out_keys, out_values;
+    riffle_address indices; /* within a row, or with offsets, within the whole */
+} riffle_sort_job;
+
+static inline bool riffle_same_address(riffle_address a, riffle_address b)
+{
+    return a.memory == b.memory && a.offset == b.offset;
+}
 
 /* Element i belongs to channel i / inner % channels. `inner` and `channels` are at least 1. */
 typedef struct riffle_quantize_job {

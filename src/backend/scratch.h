@@ -12,4 +12,9 @@ static inline riffle_address riffle_carve(riffle_address *rest, size_t bytes)
     return piece;
 }
 
+static inline void *riffle_carve_host(riffle_address *rest, size_t bytes)
+{
+    return riffle_host_pointer(riffle_carve(rest, bytes));
+}
+
 #endif

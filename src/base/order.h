@@ -41,14 +41,30 @@ ALWAYS_INLINE int64_t riffle_load_signed(const void *key, size_t bytes)
     }
 }
 
+/* The rank of a key whose bits are sign-extended. */
+ALWAYS_INLINE int64_t riffle_rank_of_bits(const riffle_order *order, bool is_float, size_t bytes,
+                                          int64_t key)
+{
+    int64_t bits = key ^ order->flip;
+    if (!is_float) return (int64_t)((uint64_t)bits + (uint64_t)order->bias);
+    int64_t highest = riffle_highest_rank(bytes), magnitude = bits & highest, sign = bits >> 63;
+    return magnitude > order->infinity ? highest : (magnitude ^ sign) - sign;
+}
+
+/* The inverse. A float of rank 0 is +0, and the highest rank has no inverse. */
+ALWAYS_INLINE int64_t riffle_bits_of_rank(const riffle_order *order, bool is_float, size_t bytes,
+                                          int64_t rank)
+{
+    if (!is_float) return (int64_t)((uint64_t)rank - (uint64_t)order->bias) ^ order->flip;
+    return rank == 0 ? 0 : (rank < 0 ? -rank | ~riffle_highest_rank(bytes) : rank) ^ order->flip;
+}
+
 /* The rank of keys[index], for callers that know the width when they are compiled. */
 ALWAYS_INLINE int64_t riffle_rank_sized(const riffle_order *order, size_t bytes, const char *keys,
                                         size_t index)
 {
-    int64_t bits = riffle_load_signed(keys + index * bytes, bytes) ^ order->flip;
-    if (!order->infinity) return (int64_t)((uint64_t)bits + (uint64_t)order->bias);
-    int64_t highest = riffle_highest_rank(bytes), magnitude = bits & highest, sign = bits >> 63;
-    return magnitude > order->infinity ? highest : (magnitude ^ sign) - sign;
+    return riffle_rank_of_bits(order, order->infinity, bytes,
+                               riffle_load_signed(keys + index * bytes, bytes));
 }
 
 ALWAYS_INLINE int64_t riffle_rank(const riffle_order *order, const char *keys, size_t index)
@@ -65,6 +81,15 @@ static inline riffle_order riffle_order_within(const riffle_order *order, int64_
         return *order;
     return (riffle_order){
         .bytes = order->bytes, .descending = order->descending, .flip = lowest > 0 ? 0 : -1};
+}
+
+/* The exact opposite, for keys without NaNs. */
+static inline riffle_order riffle_order_reversed(const riffle_order *order)
+{
+    riffle_order reversed = *order;
+    reversed.flip ^= order->infinity ? ~riffle_highest_rank(order->bytes) : -1;
+    reversed.bias = -order->bias;
+    return reversed;
 }
 
 /* The first index whose key belongs before its predecessor; `count` if there is none. */

@@ -204,3 +204,24 @@ void riffle_parallel(riffle_task *task, void *context, size_t count)
     wait_at(&pool.done, is_finished, 0);
     atomic_store_explicit(&pool.owned, false, memory_order_release);
 }
+
+typedef struct dealt_work {
+    riffle_share_task *task;
+    void *context;
+    size_t count, shares;
+} dealt_work;
+
+static void run_share(void *context, size_t share)
+{
+    const dealt_work *work = context;
+    work->task(work->context, share, share_start(work->count, work->shares, share),
+               share_start(work->count, work->shares, share + 1));
+}
+
+void riffle_parallel_shares(riffle_share_task *task, void *context, size_t count, size_t shares)
+{
+    if (shares == 1)
+        task(context, 0, 0, count);
+    else
+        riffle_parallel(run_share, &(dealt_work){task, context, count, shares}, shares);
+}

@@ -14,6 +14,11 @@ typedef void riffle_task(void *context, size_t index);
  * other. */
 void riffle_parallel(riffle_task *task, void *context, size_t count);
 
+typedef void riffle_share_task(void *context, size_t share, size_t begin, size_t end);
+
+/* Deals 0..count into that many nearly equal shares, and runs a task for each. */
+void riffle_parallel_shares(riffle_share_task *task, void *context, size_t count, size_t shares);
+
 /* How many threads to use so that each has at least `share` of `work`. */
 size_t riffle_threads_for(size_t work, size_t share);
 

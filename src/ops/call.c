@@ -65,13 +65,24 @@ static riffle_memory memory_at(const riffle_call *call, riffle_address address)
     return (riffle_memory){memory->kind, memory->handle, address.offset};
 }
 
-static bool overlap(const riffle_call *call, const riffle_operand *a, const riffle_operand *b)
+static bool is_same_array(const riffle_view *a, const riffle_view *b)
+{
+    bool same = a->item_bytes == b->item_bytes && riffle_same_shape(a, b, 0);
+    for (int axis = 0; same && axis < a->rank; axis++)
+        same = a->shape[axis] == 1 || a->strides[axis] == b->strides[axis];
+    return same;
+}
+
+/* Notes if the output `a` is in place, which does not count. */
+static bool overlap(const riffle_call *call, riffle_operand *a, const riffle_operand *b)
 {
     riffle_memory first = memory_at(call, a->address), second = memory_at(call, b->address);
     if ((first.kind == RIFFLE_MEMORY_BUFFER || second.kind == RIFFLE_MEMORY_BUFFER) &&
         first.handle != second.handle)
         return false;
     size_t distance = riffle_memory_position(&second) - riffle_memory_position(&first);
+    if (distance == 0 && a->replaces == b && (a->in_place = is_same_array(a->view, b->view)))
+        return false;
     return riffle_views_overlap(a->view, &a->extent, b->view, &b->extent, (int64_t)distance);
 }
 
@@ -87,7 +98,7 @@ riffle_status riffle_call_check(riffle_call *call)
     riffle_operand *end = call->operands + call->operand_count;
     for (riffle_operand *operand = call->operands; operand < end; operand++)
         TRY(riffle_operand_check(call->name, operand, call->device));
-    for (const riffle_operand *output = call->operands; output < end; output++)
+    for (riffle_operand *output = call->operands; output < end; output++)
         for (const riffle_operand *other = call->operands;
              output->access == RIFFLE_WRITE && other < end; other++)
             if (other != output && overlap(call, output, other))
@@ -119,7 +130,11 @@ riffle_status riffle_call_pack(riffle_call *call)
         const riffle_view *view = operand->view;
         bool misaligned = call->device->backend->needs_alignment && view->type != RIFFLE_BYTES &&
                           operand->extent.count && operand->address.offset % view->item_bytes;
-        if (operand->extent.dense && !misaligned) continue;
+        if (operand->extent.dense && !misaligned) {
+            /* Kernels tell by the address, which two imports of one array spell differently. */
+            if (operand->in_place) operand->address = operand->replaces->address;
+            continue;
+        }
         TRY(riffle_storage_create_allocated(call->device, operand->extent.count * view->item_bytes,
                                             &operand->packed));
         operand->address = riffle_storage_address(operand->packed);

@@ -22,10 +22,12 @@ typedef struct riffle_operand {
     size_t position; /* within a list of arguments, or RIFFLE_NO_INPUT */
     riffle_access access;
     bool takes_length, takes_quantization;
+    const struct riffle_operand *replaces; /* the input that this output may be exactly */
 
     riffle_extent extent;   /* set by riffle_call_check */
     riffle_address address; /* likewise, and redirected by riffle_call_pack */
     riffle_storage *packed;
+    bool in_place; /* it is the input that it may replace */
 } riffle_operand;
 
 typedef struct riffle_call {
@@ -62,6 +64,14 @@ __attribute__((cold)) riffle_status riffle_fail_mismatch(riffle_status status,
                                                          const riffle_operand *b, const char *rule);
 
 #define NAME_OF(operand) riffle_name_argument((operand)->name, (operand)->position).text
+
+static inline riffle_status riffle_check_keys(const char *operation, const riffle_operand *keys)
+{
+    if (keys->view->type != RIFFLE_BYTES && keys->view->rank > 0) return RIFFLE_OK;
+    return riffle_fail(keys->view->rank ? RIFFLE_ERROR_TYPE : RIFFLE_ERROR_ARGUMENT,
+                       "%s: %s is %s; keys must be an array of numbers or times", operation,
+                       NAME_OF(keys), riffle_view_format(keys->view).text);
+}
 
 static inline bool riffle_same_type(const riffle_view *a, const riffle_view *b)
 {

@@ -54,10 +54,7 @@ static riffle_status check_keys(const riffle_call *call, const merge_request *re
 {
     const riffle_operand *out = call->operands, *runs = out + 1;
     const riffle_operand *first = request->run_count ? runs : out;
-    if (first->view->type == RIFFLE_BYTES || first->view->rank == 0)
-        return riffle_fail(first->view->rank ? RIFFLE_ERROR_TYPE : RIFFLE_ERROR_ARGUMENT,
-                           "%s: %s is %s; keys must be an array of numbers or times", call->name,
-                           NAME_OF(first), riffle_view_format(first->view).text);
+    TRY(riffle_check_keys(call->name, first));
     int last = first->view->rank - 1;
     size_t total = 0;
     for (const riffle_operand *run = runs; run < runs + request->run_count; run++) {

@@ -5,16 +5,6 @@
 
 static const riffle_merge_options descending = {.descending = true};
 
-/* Lengths on both sides of a vector, a tile and a thread's share. */
-static size_t next_threshold(size_t length)
-{
-    bool past_a_power = ((length - 1) & (length - 2)) == 0;
-    size_t next = past_a_power ? 2 * length - 3 : length + 1;
-    return next <= 700 * effort + 300 ? next : 0;
-}
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
-#define EACH_THRESHOLD(length) for (size_t length = 7; length; length = next_threshold(length))
-
 static riffle_view counting_from(uint32_t first, size_t count)
 {
     uint32_t *numbers = host_bytes(count * sizeof *numbers);

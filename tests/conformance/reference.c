@@ -153,3 +153,10 @@ size_t random_length(size_t limit)
     default: return random_below(2 * power);
     }
 }
+
+size_t next_threshold(size_t length)
+{
+    bool past_a_power = ((length - 1) & (length - 2)) == 0;
+    size_t next = past_a_power ? 2 * length - 3 : length + 1;
+    return next <= 700 * effort + 300 ? next : 0;
+}

@@ -37,4 +37,9 @@ void *random_bytes(size_t bytes);
 /* Often 0, tiny, or next to a power of two. */
 size_t random_length(size_t limit);
 
+/* Lengths on both sides of a vector, a tile and a thread's share. */
+size_t next_threshold(size_t length);
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
+#define EACH_THRESHOLD(length) for (size_t length = 7; length; length = next_threshold(length))
+
 #endif

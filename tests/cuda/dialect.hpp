@@ -23,6 +23,8 @@ struct alignas(16) uint4 {
 inline unsigned __float_as_uint(float number) { return __builtin_bit_cast(unsigned, number); }
 inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
 
+inline unsigned atomicAdd(unsigned *word, unsigned value) { return (*word += value) - value; }
+
 inline unsigned atomicMax(unsigned *word, unsigned value)
 {
     unsigned old = *word;

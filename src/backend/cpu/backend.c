@@ -98,6 +98,8 @@ riffle_status riffle_cpu_report(riffle_queue *queue, riffle_status fault)
 const riffle_backend riffle_cpu_backend = {
     .kernels = {[RIFFLE_OP_COPY] = &riffle_cpu_copy,
                 [RIFFLE_OP_MERGE] = &riffle_cpu_merge,
+                [RIFFLE_OP_SORT] = &riffle_cpu_sort,
+                [RIFFLE_OP_TOP_K] = &riffle_cpu_top_k,
                 [RIFFLE_OP_CALIBRATE] = &riffle_cpu_quantize,
                 [RIFFLE_OP_QUANTIZE] = &riffle_cpu_quantize,
                 [RIFFLE_OP_DEQUANTIZE] = &riffle_cpu_quantize},

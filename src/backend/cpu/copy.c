@@ -5,11 +5,6 @@
 
 enum { THREAD_BYTES };
 
-typedef struct copy_work {
-    const riffle_copy_job *job;
-    size_t parts;
-} copy_work;
-
 static void copy_line(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
                       size_t count, size_t item_bytes)
 {
@@ -21,13 +16,12 @@ static void copy_line(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t
         move_item(to + i * to_stride, from + i * from_stride, item_bytes);
 }
 
-static void copy_part(void *context, size_t part)
+static void copy_part(void *context, size_t share, size_t done, size_t end)
 {
-    const copy_work *work = context;
-    const riffle_copy_job *job = work->job;
+    (void)share;
+    const riffle_copy_job *job = context;
     int last = job->rank - 1;
-    size_t end = share_start(job->count, work->parts, part + 1);
-    for (size_t done = share_start(job->count, work->parts, part); done < end;) {
+    while (done < end) {
         riffle_address from = job->from, to = job->to;
         size_t rest = done;
         for (int axis = last; axis >= 0; rest /= job->shape[axis--]) {
@@ -54,7 +48,8 @@ static riffle_status run_copy(riffle_queue *queue, const void *job, const riffle
                               riffle_address scratch)
 {
     (void)queue, (void)scratch;
-    riffle_parallel(copy_part, &(copy_work){job, plan->tiles}, plan->tiles);
+    riffle_parallel_shares(copy_part, (void *)job, ((const riffle_copy_job *)job)->count,
+                           plan->tiles);
     return RIFFLE_OK;
 }
 

@@ -25,9 +25,15 @@ static inline const riffle_cpu_kernels *riffle_kernels_for(size_t lane_bytes)
     return riffle_this_cpu.kernels[floor_log2(lane_bytes)];
 }
 
+static inline char *riffle_element(riffle_address column, size_t index, size_t bytes)
+{
+    return riffle_host_pointer(riffle_advance(column, index * bytes));
+}
+
 /* Leaves a fault on the queue, or returns it if the queue is null. */
 riffle_status riffle_cpu_report(riffle_queue *queue, riffle_status fault);
 
-extern const riffle_kernel riffle_cpu_copy, riffle_cpu_merge, riffle_cpu_quantize;
+extern const riffle_kernel riffle_cpu_copy, riffle_cpu_merge, riffle_cpu_sort, riffle_cpu_top_k,
+    riffle_cpu_quantize;
 
 #endif

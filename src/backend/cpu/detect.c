@@ -137,8 +137,19 @@ static riffle_status choose_isa(isa *chosen)
     return RIFFLE_OK;
 }
 
+uint64_t riffle_lane_orders[256];
+
+static void fill_lane_orders(void)
+{
+    for (unsigned mask = 0; mask < 256; mask++)
+        for (uint64_t turn = 0, place = 0; turn < 16; turn++)
+            if ((mask >> turn % 8 & 1) == turn / 8)
+                riffle_lane_orders[mask] |= turn % 8 << 8 * place++;
+}
+
 static void detect(void)
 {
+    fill_lane_orders();
     isa chosen = PORTABLE;
     riffle_error_keep(&detection_error, choose_isa(&chosen));
     riffle_error_keep(&detection_error, riffle_pool_check_settings());

@@ -37,6 +37,42 @@ typedef struct riffle_quantized_line {
     uint32_t *lowest;
 } riffle_quantized_line;
 
+/* The most keys in each of the rows that are sorted side by side. */
+#define RIFFLE_SHORT_ROW 128
+
+typedef struct riffle_survey {
+    int64_t lowest, highest; /* ranks */
+    bool has_specials;       /* a float's -0 or NaN, whose bits its rank does not determine */
+} riffle_survey;
+
+/* A slot is a 64-bit word: the top bits of a key's rank above the key's index. Sorting slots as
+ * unsigned integers sorts stably, as far as those bits go. */
+typedef struct riffle_slot_format {
+    int64_t lowest; /* subtracted from each rank */
+    unsigned dropped_bits, index_bits;
+} riffle_slot_format;
+
+/* For ranks within the survey's, in words of `bits`. */
+static inline riffle_slot_format riffle_slot_format_for(riffle_survey survey, size_t count,
+                                                        size_t bits)
+{
+    size_t index_bits = floor_log2(count - 1) + 1,
+           key_bits = floor_log2((uint64_t)survey.highest - (uint64_t)survey.lowest) + 1;
+    return (riffle_slot_format){survey.lowest,
+                                (unsigned)(max_size(key_bits + index_bits, bits) - bits),
+                                (unsigned)index_bits};
+}
+
+/* Top-k's candidates: keys, with their indices. */
+typedef struct riffle_candidates {
+    char *keys;
+    uint64_t *indices;
+    size_t count, capacity;
+} riffle_candidates;
+
+/* What `filter` may add in one go, and so the least room that it needs. */
+#define RIFFLE_FILTER_STEP 256
+
 typedef struct riffle_cpu_kernels {
     /* These two take any size. */
     bool (*is_sorted)(const riffle_order *order, const char *keys, size_t count);
@@ -59,6 +95,56 @@ typedef struct riffle_cpu_kernels {
 
     void (*stream_copy)(char *to, const char *from, size_t bytes, size_t lookahead_bytes);
     void (*fence)(void);
+
+    /* The next three take no float that is special, and move equal keys freely. */
+    /* Up to `block_keys`. `from` may be `to`. */
+    void (*sort_block)(const riffle_order *order, const char *from, char *to, size_t count);
+    /* Adjacent rows of up to RIFFLE_SHORT_ROW keys. */
+    void (*sort_rows)(const riffle_order *order, const char *from, char *to, size_t rows,
+                      size_t length);
+    /* Moves the keys of rank up to `pivot` to the front, and returns their number. */
+    size_t (*partition)(const riffle_order *order, const char *from, char *to, size_t count,
+                        int64_t pivot);
+    size_t block_keys;
+
+    void (*reverse)(const char *from, char *to, size_t count); /* `from` may be `to` */
+    riffle_survey (*survey)(const riffle_order *order, const char *keys, size_t count);
+    /* Copies a float's zeros and NaNs to `specials`, which has a vector of slack, and the other
+     * keys to `to`, both in order. Returns the number of the others. */
+    size_t (*remove_specials)(const riffle_order *order, const char *from, char *to, size_t count,
+                              char *specials);
+
+    /* Key i is in group i % groups, a multiple of 64 that divides `count`. Gives each its lowest
+     * rank. */
+    void (*lower_minima)(const riffle_order *order, const char *keys, size_t count, char *minima,
+                         size_t groups);
+    /* Appends the keys from `begin` on whose rank is at most `limit`. Returns where it stopped:
+     * at `end`, or for lack of room. */
+    size_t (*filter)(const riffle_order *order, const char *keys, size_t begin, size_t end,
+                     int64_t limit, riffle_candidates *kept);
+
+    /* The slots of keys begin..end. */
+    void (*pack_slots)(const riffle_order *order, const char *keys, size_t begin, size_t end,
+                       riffle_slot_format format, char *slots);
+    /* For slots that have dropped no bits, of keys without specials. */
+    void (*unpack_keys)(const riffle_order *order, const char *slots, size_t count,
+                        riffle_slot_format format, char *keys);
+
+    /* These five exist only for 64 bits. */
+    /* Each slot's index plus `addend`, which may wrap. `indices` may be `slots`. */
+    void (*unpack_indices)(const char *slots, size_t count, unsigned index_bits, size_t addend,
+                           char *indices);
+    /* The first slot whose key bits equal the next one's; `count` if there is none. */
+    size_t (*find_tie)(const char *slots, size_t count, unsigned index_bits);
+    /* A proxy is a slot of 32 bits. Without index bits it holds the whole of an integer's rank, and
+     * unpacking it needs no `keys`. */
+    void (*pack_proxies)(const riffle_order *order, const char *keys, size_t count,
+                         riffle_slot_format format, uint32_t *proxies);
+    void (*unpack_proxies)(const riffle_order *order, const uint32_t *proxies, size_t count,
+                           riffle_slot_format format, const char *keys, char *to);
+    /* The first key from `begin` >= 1 on that belongs before its predecessor; `end` if there is
+     * none. */
+    size_t (*find_descent)(const riffle_order *order, const char *keys, size_t begin, size_t end);
 
     /* Only for the widths of f32 and f64. The second returns false if it met a NaN. */
     void (*widen_range)(const riffle_quantized_line *line);

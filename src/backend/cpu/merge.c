@@ -14,13 +14,12 @@ typedef struct pair_work {
 } pair_work;
 
 /* Threads share the output evenly, across the ends of rows. */
-static void merge_share(void *context, size_t share)
+static void merge_share(void *context, size_t share, size_t begin, size_t end)
 {
+    (void)share;
     pair_work *work = context;
     const riffle_many_runs *many = work->many;
-    size_t length = many->out.capacity, total = many->rows * length;
-    size_t begin = share_start(total, many->threads, share),
-           end = share_start(total, many->threads, share + 1);
+    size_t length = many->out.capacity;
     for (size_t row = begin / length; row * length < end; row++) {
         riffle_run a = riffle_row_of(many, &many->runs[0], row),
                    b = riffle_row_of(many, &many->runs[1], row);
@@ -38,7 +37,7 @@ static bool merge_two_runs(const riffle_many_runs *many)
         return riffle_merge_span(&many->style, &many->runs[0], &many->runs[1], &many->out, 0,
                                  many->out.capacity);
     pair_work work = {.many = many};
-    riffle_parallel(merge_share, &work, many->threads);
+    riffle_parallel_shares(merge_share, &work, many->rows * many->out.capacity, many->threads);
     return !atomic_load(&work.disorder);
 }
 

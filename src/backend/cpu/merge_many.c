@@ -47,8 +47,7 @@ static riffle_run *carve_thread_memory(const slab_work *work, riffle_address *re
 {
     const riffle_many_runs *many = work->many;
     *spare = carve_run(rest, work->largest_slab, many->style.order.bytes, many->style.value_bytes);
-    return (riffle_run *)riffle_host_pointer(
-        riffle_carve(rest, many->run_count * sizeof(riffle_run)));
+    return riffle_carve_host(rest, many->run_count * sizeof(riffle_run));
 }
 
 static void lay_out(slab_work *work, size_t capacity, riffle_address *rest)
@@ -73,9 +72,8 @@ static void lay_out(slab_work *work, size_t capacity, riffle_address *rest)
     work->samples = carve_run(rest, samples, key_bytes, sizeof(sample_origin));
     work->sorted_samples = carve_run(rest, samples, key_bytes, sizeof(sample_origin));
     work->spare_samples = carve_run(rest, samples, key_bytes, sizeof(sample_origin));
-    work->keys = (riffle_keys *)riffle_host_pointer(riffle_carve(rest, runs * sizeof(riffle_keys)));
-    work->cuts = (size_t *)riffle_host_pointer(
-        riffle_carve(rest, (work->slabs + 1) * runs * sizeof(size_t)));
+    work->keys = riffle_carve_host(rest, runs * sizeof(riffle_keys));
+    work->cuts = riffle_carve_host(rest, (work->slabs + 1) * runs * sizeof(size_t));
     riffle_address one_thread = {0};
     riffle_run spare;
     carve_thread_memory(work, &one_thread, &spare);

@@ -16,19 +16,16 @@ typedef struct tile_range {
     riffle_order order; /* the cheapest that holds for these keys */
 } tile_range;
 
-static char *element(riffle_address column, size_t index, size_t bytes)
-{
-    return riffle_host_pointer(riffle_advance(column, index * bytes));
-}
-
 static void copy_column(const span_state *span, riffle_address to, size_t position,
                         riffle_address from, size_t index, size_t count, size_t bytes)
 {
     if (span->style->traffic.streaming)
-        span->kernels->stream_copy(element(to, position, bytes), element(from, index, bytes),
-                                   count * bytes, span->style->traffic.lookahead * bytes);
+        span->kernels->stream_copy(riffle_element(to, position, bytes),
+                                   riffle_element(from, index, bytes), count * bytes,
+                                   span->style->traffic.lookahead * bytes);
     else
-        memcpy(element(to, position, bytes), element(from, index, bytes), count * bytes);
+        memcpy(riffle_element(to, position, bytes), riffle_element(from, index, bytes),
+               count * bytes);
 }
 
 /* Moves elements of one side that nothing interrupts. */
@@ -41,12 +38,13 @@ static bool copy_stretch(const span_state *span, const riffle_order *order, bool
     size_t key_bytes = style->order.bytes;
     if (count == 0) return true;
     if (style->verify &&
-        !span->kernels->is_sorted(order, element(side->keys, index, key_bytes), count))
+        !span->kernels->is_sorted(order, riffle_element(side->keys, index, key_bytes), count))
         return false;
     if (style->indices) {
         riffle_kernels_for(sizeof(int64_t))
             ->number_path(only_a, count, index + (from_b ? span->a->capacity : 0), 0,
-                          element(span->out->values, position, sizeof(int64_t)), style->traffic);
+                          riffle_element(span->out->values, position, sizeof(int64_t)),
+                          style->traffic);
         return true;
     }
     copy_column(span, span->out->keys, position, side->keys, index, count, key_bytes);
@@ -85,18 +83,19 @@ static bool merge_with_payload(const span_state *span, const tile_range *tile)
     uint8_t path[RIFFLE_PATH_BYTES(RIFFLE_MAX_TILE_BYTES)];
     if (!span->kernels->trace_path(&tile->order, &tile->keys, path, style->traffic)) return false;
     size_t position = tile->i + tile->j, bytes = style->value_bytes;
-    char *out_values = element(span->out->values, position, bytes);
+    char *out_values = riffle_element(span->out->values, position, bytes);
     if (style->indices) {
         riffle_kernels_for(bytes)->number_path(path, tile->keys.a_count + tile->keys.b_count,
                                                tile->i, span->a->capacity + tile->j, out_values,
                                                style->traffic);
         return true;
     }
-    riffle_sides values = {element(span->a->values, tile->i, bytes),
-                           element(span->b->values, tile->j, bytes), tile->keys.a_count,
+    riffle_sides values = {riffle_element(span->a->values, tile->i, bytes),
+                           riffle_element(span->b->values, tile->j, bytes), tile->keys.a_count,
                            tile->keys.b_count};
-    span->kernels->follow_path(
-        path, &tile->keys, element(span->out->keys, position, style->order.bytes), style->traffic);
+    span->kernels->follow_path(path, &tile->keys,
+                               riffle_element(span->out->keys, position, style->order.bytes),
+                               style->traffic);
     follow_column(path, &values, out_values, bytes, style->traffic);
     return true;
 }
@@ -134,8 +133,9 @@ static bool merge_tile(const span_state *span, tile_range *tile)
         return copy_stretch(span, order, true, j, b_count, i + j) &&
                copy_stretch(span, order, false, i, a_count, i + j + b_count);
     if (span->style->value_bytes) return merge_with_payload(span, tile);
-    return span->kernels->merge_keys(
-        order, &tile->keys, element(span->out->keys, i + j, order->bytes), span->style->traffic);
+    return span->kernels->merge_keys(order, &tile->keys,
+                                     riffle_element(span->out->keys, i + j, order->bytes),
+                                     span->style->traffic);
 }
 
 static size_t split_at(const span_state *span, const riffle_sides *keys, size_t diagonal,
@@ -150,8 +150,8 @@ static riffle_sides keys_between(const span_state *span, size_t i, size_t a_end,
                                  size_t b_end)
 {
     size_t bytes = span->style->order.bytes;
-    return (riffle_sides){element(span->a->keys, i, bytes), element(span->b->keys, j, bytes),
-                          a_end - i, b_end - j};
+    return (riffle_sides){riffle_element(span->a->keys, i, bytes),
+                          riffle_element(span->b->keys, j, bytes), a_end - i, b_end - j};
 }
 
 bool riffle_merge_span(const riffle_merge_style *style, const riffle_run *a, const riffle_run *b,
@@ -168,7 +168,8 @@ bool riffle_merge_span(const riffle_merge_style *style, const riffle_run *a, con
         size_t count = end - i - j;
         if (count > style->tile_keys) {
             /* End on a cache line, so that the next tile's stores are aligned. */
-            uintptr_t limit = (uintptr_t)element(out->keys, i + j + style->tile_keys, key_bytes);
+            uintptr_t limit =
+                (uintptr_t)riffle_element(out->keys, i + j + style->tile_keys, key_bytes);
             count = style->tile_keys - (limit % CACHE_LINE >> floor_log2(key_bytes));
         }
         tile_range tile = {i, j, keys_between(&span, i, a_end, j, b_end)};

@@ -28,11 +28,6 @@ typedef struct quantize_work {
     atomic_bool met_nan;
 } quantize_work;
 
-static void *carve(riffle_address *rest, size_t bytes)
-{
-    return riffle_host_pointer(riffle_carve(rest, bytes));
-}
-
 static void lay_out(quantize_work *work, riffle_address *rest)
 {
     const riffle_quantize_job *job = work->job;
@@ -44,14 +39,16 @@ static void lay_out(quantize_work *work, riffle_address *rest)
     work->inner = work->spread ? 1 : job->inner;
     if (job->code == RIFFLE_OP_CALIBRATE) {
         work->row_stride = round_up(work->columns, CACHE_LINE);
-        work->highest = carve(rest, work->threads * work->row_stride * sizeof *work->highest);
-        work->lowest = carve(rest, work->threads * work->row_stride * sizeof *work->lowest);
+        work->highest =
+            riffle_carve_host(rest, work->threads * work->row_stride * sizeof *work->highest);
+        work->lowest =
+            riffle_carve_host(rest, work->threads * work->row_stride * sizeof *work->lowest);
         return;
     }
-    work->scales = work->spread ? carve(rest, work->columns * sizeof(float))
+    work->scales = work->spread ? riffle_carve_host(rest, work->columns * sizeof(float))
                                 : riffle_host_pointer(job->scales);
     work->zero_points = work->spread || !job->zero_points.memory
-                            ? carve(rest, work->columns)
+                            ? riffle_carve_host(rest, work->columns)
                             : (uint8_t *)riffle_host_pointer(job->zero_points);
 }
 
@@ -94,7 +91,7 @@ static void run_line(quantize_work *work, size_t thread, size_t column, riffle_q
         atomic_store(&work->met_nan, true);
 }
 
-static void run_share(void *context, size_t thread)
+static void run_share(void *context, size_t thread, size_t done, size_t end)
 {
     quantize_work *work = context;
     const riffle_quantize_job *job = work->job;
@@ -103,8 +100,6 @@ static void run_share(void *context, size_t thread)
         work->lowest[thread * work->row_stride + column] = NEGATIVE_ZERO;
     }
     riffle_quantized_line line = {.varying = work->inner == 1, .flip = job->is_signed ? 0x80 : 0};
-    size_t done = share_start(job->count, work->threads, thread),
-           end = share_start(job->count, work->threads, thread + 1);
     if (done == end || work->columns == 0) return;
     size_t column = done / work->inner % work->columns,
            skipped = line.varying ? column : done % work->inner;
@@ -198,7 +193,7 @@ static riffle_status run_quantize(riffle_queue *queue, const void *description,
         if (bad < job->channels) return riffle_cpu_report(queue, riffle_fail_at(&scales, bad));
         fill_columns(&work);
     }
-    riffle_parallel(run_share, &work, work.threads);
+    riffle_parallel_shares(run_share, &work, job->count, work.threads);
     bool good =
         job->code == RIFFLE_OP_CALIBRATE ? choose_parameters(&work) : !atomic_load(&work.met_nan);
     return good ? RIFFLE_OK : riffle_cpu_report(queue, locate_bad_number(job));

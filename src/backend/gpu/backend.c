@@ -141,6 +141,8 @@ static riffle_status drain(riffle_queue *base)
 const riffle_backend riffle_gpu_backend = {
     .kernels = {[RIFFLE_OP_COPY] = &riffle_gpu_copy,
                 [RIFFLE_OP_MERGE] = &riffle_gpu_merge,
+                [RIFFLE_OP_SORT] = &riffle_gpu_sort,
+                [RIFFLE_OP_TOP_K] = &riffle_gpu_sort,
                 [RIFFLE_OP_CALIBRATE] = &riffle_gpu_quantize,
                 [RIFFLE_OP_QUANTIZE] = &riffle_gpu_quantize,
                 [RIFFLE_OP_DEQUANTIZE] = &riffle_gpu_quantize},

@@ -71,12 +71,22 @@ static inline void riffle_pass_address(riffle_arguments *arguments, riffle_addre
     riffle_pass_number(arguments, address.offset);
 }
 
+static inline void riffle_pass_all(riffle_arguments *arguments, const riffle_address *addresses,
+                                   size_t address_count, const uint64_t *numbers,
+                                   size_t number_count)
+{
+    for (size_t i = 0; i < address_count; i++)
+        riffle_pass_address(arguments, addresses[i]);
+    for (size_t i = 0; i < number_count; i++)
+        riffle_pass_number(arguments, numbers[i]);
+}
+
 /* The widest unit, up to 16 bytes, that divides all the sizes and offsets or-ed into `bits`. */
 static inline size_t riffle_word_bytes(size_t bits)
 {
     return (size_t)1 << __builtin_ctzll(bits | 16);
 }
 
-extern const riffle_kernel riffle_gpu_copy, riffle_gpu_merge, riffle_gpu_quantize;
+extern const riffle_kernel riffle_gpu_copy, riffle_gpu_merge, riffle_gpu_sort, riffle_gpu_quantize;
 
 #endif

@@ -104,15 +104,13 @@ static riffle_status merge_pair(void *context, const riffle_run *a, const riffle
     pass_input(&arguments, launch, a);
     pass_input(&arguments, launch, b);
     pass_run(&arguments, out);
-    riffle_pass_address(&arguments, launch->splits);
     const uint64_t numbers[] = {job->rows,
                                 tiles_per_row,
                                 job->verify,
                                 (uint64_t)job->order.flip,
                                 (uint64_t)job->order.bias,
                                 (uint64_t)job->order.infinity};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        riffle_pass_number(&arguments, numbers[i]);
+    riffle_pass_all(&arguments, &launch->splits, 1, numbers, COUNT_OF(numbers));
     if (tiles_per_row > 1)
         TRY(riffle_gpu_launch(launch->queue, &launch->variant, "partition",
                               divide_up(tiles, launch->block_size), launch->block_size,

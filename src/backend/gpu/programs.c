@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_KERNELS_PER_FILE = 8 };
+enum { MOST_KERNELS_PER_FILE = 16 };
 
 typedef struct riffle_program {
     struct riffle_program *next;

@@ -47,8 +47,7 @@ static riffle_status pass_job(riffle_gpu_queue *queue, const riffle_quantize_job
                               riffle_address ranges, riffle_arguments *arguments)
 {
     const riffle_address arrays[] = {job->x, job->q, job->scales, job->zero_points, ranges};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        riffle_pass_address(arguments, arrays[i]);
+    riffle_pass_all(arguments, arrays, COUNT_OF(arrays), NULL, 0);
     size_t words = riffle_fault_words(max_size(job->count, job->channels));
     TRY(riffle_faults_reserve(queue, 2 * words));
     for (size_t i = 0; i < 2; i++) {
@@ -56,8 +55,7 @@ static riffle_status pass_job(riffle_gpu_queue *queue, const riffle_quantize_job
         riffle_pass_address(arguments, riffle_faults_add(queue, &input, words));
     }
     const uint64_t numbers[] = {job->count, job->channels, job->inner, job->is_signed ? 0x80 : 0};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        riffle_pass_number(arguments, numbers[i]);
+    riffle_pass_all(arguments, NULL, 0, numbers, COUNT_OF(numbers));
     return RIFFLE_OK;
 }
 

@@ -24,8 +24,7 @@ ALWAYS_INLINE void sort_bitonic_pair(vec *x, vec *y)
             vec_zip_lanes(x, y);
         order_lanes(x, y);
     }
-    vec_zip_lanes(x, y);
-    vec_zip_blocks(x, y);
+    vec_zip(x, y);
 }
 
 #endif

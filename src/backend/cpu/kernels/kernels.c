@@ -4,8 +4,16 @@
 #include "follow_path.h"
 #include "merge_keys.h"
 #include "quantize.h"
+#include "sort.h"
 #include "split.h"
 #include "trace_path.h"
+
+static bool is_sorted(const riffle_order *order, const char *keys, size_t count)
+{
+    vec_order floats = vec_order_of(order, true), integers = vec_order_of(order, false);
+    return has_float_keys(order) ? scan_ranks(&floats, keys, count, DISCARD_RANKS, NULL, 0)
+                                 : scan_ranks(&integers, keys, count, DISCARD_RANKS, NULL, 0);
+}
 
 const riffle_cpu_kernels VERSIONED(kernels) = {
     .is_sorted = is_sorted,
@@ -16,6 +24,24 @@ const riffle_cpu_kernels VERSIONED(kernels) = {
     .number_path = number_path,
     .stream_copy = stream_copy,
     .fence = stream_fence,
+    .sort_block = VERSIONED(sort_block),
+    .sort_rows = VERSIONED(sort_rows),
+    .block_keys = LANES * MOST_ROWS,
+    .partition = VERSIONED(partition),
+    .reverse = VERSIONED(reverse),
+    .survey = VERSIONED(survey),
+    .remove_specials = VERSIONED(remove_specials),
+    .lower_minima = VERSIONED(lower_minima),
+    .filter = VERSIONED(filter),
+    .pack_slots = VERSIONED(pack_slots),
+    .unpack_keys = VERSIONED(unpack_keys),
+#if LANE_BITS == 64
+    .unpack_indices = VERSIONED(unpack_indices),
+    .pack_proxies = VERSIONED(pack_proxies),
+    .unpack_proxies = VERSIONED(unpack_proxies),
+    .find_descent = VERSIONED(find_descent),
+    .find_tie = VERSIONED(find_tie),
+#endif
 #if LANE_BITS >= 32
     .widen_range = VERSIONED(widen_range),
     .quantize = VERSIONED(quantize),

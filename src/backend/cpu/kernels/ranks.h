@@ -6,8 +6,8 @@
 #include "backend/cpu/simd/simd.h"
 
 typedef struct vec_order {
-    bool is_float; /* a constant in every loop */
-    vec flip, bias, infinity;
+    bool is_float;            /* a constant in every loop */
+    vec flip, bias, infinity; /* as in riffle_order, but see keys_of for a float's bias */
 } vec_order;
 
 ALWAYS_INLINE bool has_float_keys(const riffle_order *order)
@@ -17,7 +17,8 @@ ALWAYS_INLINE bool has_float_keys(const riffle_order *order)
 
 ALWAYS_INLINE vec_order vec_order_of(const riffle_order *order, bool is_float)
 {
-    return (vec_order){is_float, vec_splat((lane)order->flip), vec_splat((lane)order->bias),
+    return (vec_order){is_float, vec_splat((lane)order->flip),
+                       vec_splat((lane)(is_float ? order->flip >> 63 : order->bias)),
                        vec_splat((lane)order->infinity)};
 }
 
@@ -30,13 +31,14 @@ ALWAYS_INLINE vec ranks_of(const vec_order *order, vec keys)
     return vec_select(vec_greater(magnitude, order->infinity), highest, ranks);
 }
 
-/* Exact except for a float's zeros and NaNs, whose bits the rank has lost. */
+/* Exact except for a float's -0 and NaNs, whose bits the rank has lost. */
 ALWAYS_INLINE vec keys_of(const vec_order *order, vec ranks)
 {
-    vec bits = order->is_float   ? vec_or(vec_abs(ranks), vec_and(ranks, vec_splat(LANE_MIN)))
-               : LANE_BITS == 64 ? vec_sub(ranks, order->bias)
-                                 : ranks;
-    return vec_xor(bits, order->flip);
+    if (!order->is_float)
+        return vec_xor(LANE_BITS == 64 ? vec_sub(ranks, order->bias) : ranks, order->flip);
+    /* The sign is flipped by negating, which leaves 0 as +0. `bias` is -1 if it is, and else 0. */
+    vec oriented = vec_sub(vec_xor(ranks, order->bias), order->bias);
+    return vec_or(vec_abs(ranks), vec_and(oriented, vec_splat(LANE_MIN)));
 }
 
 typedef enum rank_output { DISCARD_RANKS, RANKS_UPWARD, RANKS_DOWNWARD } rank_output;
@@ -63,18 +65,11 @@ ALWAYS_INLINE bool scan_ranks(const vec_order *order, const char *keys, size_t c
         put_ranks(output, origin, done, ranks);
         before = ranks;
     }
-    vec last = vec_select(vec_greater(vec_splat((lane)(count - done)), vec_iota()),
+    vec last = vec_select(mask_first(count - done),
                           ranks_of(order, vec_load_first(keys + done * LANE_BYTES, count - done)),
                           vec_splat(LANE_MAX));
     put_ranks(output, origin, done, last);
     return !mask_any(mask_or(disorder, vec_greater(vec_shift_in(before, last), last)));
-}
-
-static bool is_sorted(const riffle_order *order, const char *keys, size_t count)
-{
-    vec_order floats = vec_order_of(order, true), integers = vec_order_of(order, false);
-    return has_float_keys(order) ? scan_ranks(&floats, keys, count, DISCARD_RANKS, NULL, 0)
-                                 : scan_ranks(&integers, keys, count, DISCARD_RANKS, NULL, 0);
 }
 
 #endif

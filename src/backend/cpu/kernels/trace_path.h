@@ -26,8 +26,7 @@ ALWAYS_INLINE uint64_t trace_both_signs(step keys, vec_mask negative)
     vec low = vec_select(negative, tagged(keys), vec_splat(LANE_MAX));
     vec high = vec_select(negative, vec_splat(LANE_MIN), tagged(keys));
     sort_bitonic_pair(&low, &high);
-    return tags_of(
-        vec_select(vec_greater(vec_splat((lane)mask_count(negative)), vec_iota()), low, high));
+    return tags_of(vec_select(mask_first(mask_count(negative)), low, high));
 }
 
 /* The path of the next step of two chains. */

@@ -43,6 +43,7 @@ ALWAYS_INLINE vec vec_abs(vec v) { return OP(abs)(v); }
 
 ALWAYS_INLINE vec_mask mask_none(void) { return _mm256_setzero_si256(); }
 ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return vec_or(a, b); }
+ALWAYS_INLINE vec_mask mask_and(vec_mask a, vec_mask b) { return vec_and(a, b); }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return !_mm256_testz_si256(mask, mask); }
 
 ALWAYS_INLINE uint64_t mask_bits(vec_mask mask)

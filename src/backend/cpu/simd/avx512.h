@@ -60,6 +60,7 @@ ALWAYS_INLINE vec vec_select(vec_mask mask, vec if_true, vec if_false)
 
 ALWAYS_INLINE vec_mask mask_none(void) { return 0; }
 ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return a | b; }
+ALWAYS_INLINE vec_mask mask_and(vec_mask a, vec_mask b) { return a & b; }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return mask != 0; }
 ALWAYS_INLINE uint64_t mask_bits(vec_mask mask) { return mask; }
 ALWAYS_INLINE size_t mask_count(vec_mask mask) { return (size_t)_mm_popcnt_u64(mask); }
@@ -97,4 +98,22 @@ ALWAYS_INLINE void vec_zip_blocks(vec *x, vec *y) { (void)x, (void)y; }
 ALWAYS_INLINE vec vec_riffle(vec a, vec b, uint64_t bits)
 {
     return OP(mask_expand)(OP(mask_expand)(a, MASK_OP(not )((vec_mask)bits), a), (vec_mask)bits, b);
+}
+
+ALWAYS_INLINE void vec_keep(vec v, vec_mask mask, char *to)
+{
+    vec_store(to, OP(mask_compress)(v, mask, v));
+}
+
+ALWAYS_INLINE void vec_divide(vec v, vec_mask mask, char *low, char *high_end)
+{
+#if LANE_BITS == 64
+    vec ordered = vec_permute(
+        v, _mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)&riffle_lane_orders[mask])));
+    vec_store(low, ordered);
+    vec_store(high_end - VECTOR_BYTES, ordered);
+#else
+    vec_keep(v, MASK_OP(not )(mask), low);
+    vec_store(high_end - VECTOR_BYTES, vec_reverse(OP(mask_compress)(v, mask, v)));
+#endif
 }

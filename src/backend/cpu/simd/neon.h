@@ -51,6 +51,7 @@ ALWAYS_INLINE vec vec_max(vec a, vec b) { return OP(vmax)(a, b); }
 
 ALWAYS_INLINE vec_mask mask_none(void) { return (vec_mask)vec_splat(0); }
 ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return MASK_OP(vorr)(a, b); }
+ALWAYS_INLINE vec_mask mask_and(vec_mask a, vec_mask b) { return MASK_OP(vand)(a, b); }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return vmaxvq_u32((uint32x4_t)mask) != 0; }
 ALWAYS_INLINE size_t mask_count(vec_mask mask) { return (size_t)-OP(vaddv)((vec)mask); }
 

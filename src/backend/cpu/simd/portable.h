@@ -46,6 +46,7 @@ ALWAYS_INLINE vec vec_max(vec a, vec b) { return (vec)(a < b ? b : a); }
 
 ALWAYS_INLINE vec_mask mask_none(void) { return false; }
 ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return a | b; }
+ALWAYS_INLINE vec_mask mask_and(vec_mask a, vec_mask b) { return a & b; }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return mask; }
 ALWAYS_INLINE size_t mask_count(vec_mask mask) { return mask; }
 ALWAYS_INLINE uint64_t mask_bits(vec_mask mask) { return mask; }
@@ -56,3 +57,12 @@ ALWAYS_INLINE vec vec_shift_in(vec before, vec v) { return (void)v, before; }
 ALWAYS_INLINE void vec_zip_lanes(vec *x, vec *y) { (void)x, (void)y; }
 ALWAYS_INLINE void vec_zip_blocks(vec *x, vec *y) { (void)x, (void)y; }
 ALWAYS_INLINE vec vec_riffle(vec a, vec b, uint64_t bits) { return vec_select(bits & 1, b, a); }
+
+ALWAYS_INLINE void vec_keep(vec v, vec_mask mask, char *to) { (void)mask, vec_store(to, v); }
+
+ALWAYS_INLINE void vec_divide(vec v, vec_mask mask, char *low, char *high_end)
+{
+    (void)mask;
+    vec_store(low, v);
+    vec_store(high_end - VECTOR_BYTES, v);
+}

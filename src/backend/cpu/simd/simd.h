@@ -9,12 +9,17 @@
  *   vec_splat, vec_iota      one value everywhere; 0, 1, 2, ...
  *   vec_add, vec_sub, vec_abs (all wrapping), vec_and, vec_or, vec_xor, vec_min, vec_max
  *   vec_greater(a, b), vec_select(mask, if_true, if_false)
- *   mask_none, mask_or, mask_any, mask_count, mask_bits (lane 0 is bit 0)
+ *   mask_none, mask_or, mask_and, mask_any, mask_count, mask_bits (lane 0 is bit 0)
  *   vec_reverse(v)
  *   vec_shift_in(before, v)  the last lane of `before`, then all but the last lane of v
  *   vec_permute(v, index)    v[index[i]]; unspecified where an index is out of range
  *   vec_zip_lanes(&x, &y)    within each block of BLOCK_LANES, x0 y0 x1 y1 ... fills x, then y
  *   vec_zip_blocks(&x, &y)   the same with whole blocks as the elements
+ *   vec_swap_lanes(v, bits)  v[i ^ bits], for constant bits
+ *   vec_divide(v, mask, low, high_end)
+ *                            stores the lanes outside the mask upward from `low`, in order, and the
+ *                            others below `high_end`; it may clobber a vector at each
+ *   vec_keep(v, mask, to)    stores the lanes in the mask, in order; it may clobber a vector
  *   vec_riffle(a, b, bits)   lane i is the next unused lane of b if bit i is set, else of a
  */
 #ifndef RIFFLE_SIMD_H
@@ -43,6 +48,11 @@ static const lane lane_numbers[64] = {EIGHT_FROM(0),  EIGHT_FROM(8),  EIGHT_FROM
                                       EIGHT_FROM(24), EIGHT_FROM(32), EIGHT_FROM(40),
                                       EIGHT_FROM(48), EIGHT_FROM(56)};
 
+/* For each mask of eight lanes, the lanes outside it and then those in it, a byte each. */
+extern __attribute__((visibility("hidden"))) uint64_t riffle_lane_orders[256];
+
+#define UNROLLED _Pragma("GCC unroll 64")
+
 #if defined(RIFFLE_ISA_avx512)
 #include "avx512.h"
 #elif defined(RIFFLE_ISA_avx2)
@@ -53,7 +63,30 @@ static const lane lane_numbers[64] = {EIGHT_FROM(0),  EIGHT_FROM(8),  EIGHT_FROM
 #include "portable.h"
 #endif
 
-#define UNROLLED _Pragma("GCC unroll 16")
+ALWAYS_INLINE vec vec_swap_lanes(vec v, size_t bits)
+{
+    vec index = vec_xor(vec_iota(), vec_splat((lane)bits));
+#if defined(__clang__) || defined(RIFFLE_ISA_portable)
+    return vec_permute(v, index);
+#else
+    /* Only in this form does GCC see that a cheaper shuffle will do. */
+    typedef lane lanes __attribute__((vector_size(VECTOR_BYTES)));
+    return (vec)__builtin_shuffle((lanes)v, (lanes)index);
+#endif
+}
+
+/* x0 y0 x1 y1 ... fills x, then y. */
+ALWAYS_INLINE void vec_zip(vec *x, vec *y)
+{
+    vec_zip_lanes(x, y);
+    vec_zip_blocks(x, y);
+}
+
+/* The first `count` <= LANES lanes. */
+ALWAYS_INLINE vec_mask mask_first(size_t count)
+{
+    return vec_greater(vec_splat((lane)count), vec_iota());
+}
 
 /* An integer, because the address may lie past any array. */
 ALWAYS_INLINE void prefetch(uintptr_t address) { __builtin_prefetch((const void *)address, 0, 3); }

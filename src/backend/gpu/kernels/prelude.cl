@@ -16,6 +16,7 @@ typedef ulong u64;
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define ATOMIC_MIN atomic_min
 #define ATOMIC_MAX atomic_max
+#define ATOMIC_ADD atomic_add
 #define FLOAT_BITS as_uint
 #define BITS_FLOAT as_float
 #pragma OPENCL FP_CONTRACT OFF
@@ -38,6 +39,7 @@ typedef unsigned long long u64;
 #define BARRIER() __syncthreads()
 #define ATOMIC_MIN atomicMin
 #define ATOMIC_MAX atomicMax
+#define ATOMIC_ADD atomicAdd
 #define FLOAT_BITS __float_as_uint
 #define BITS_FLOAT __uint_as_float
 
@@ -108,6 +110,13 @@ typedef u32 word;
 typedef u64 word;
 #else
 typedef uint4 word;
+#endif
+
+/* An index into all the elements of an operation. */
+#if POSITION_BYTES == 4
+typedef u32 position;
+#elif POSITION_BYTES == 8
+typedef u64 position;
 #endif
 
 #ifdef KEY_BYTES

@@ -1,0 +1,227 @@
+/* Finds the stable order of keys by sorting slots: as many of each key's bits as fit, above its
+ * index. Slots whose key bits tie are then packed again, with the bits that were dropped or with
+ * the next column, and sorted among themselves. */
+#include "backend/cpu/sort.h"
+
+#include "backend/cpu/move_item.h"
+#include "base/pool.h"
+
+enum { MOST_INSERTED = 6, MOST_SHARES = 256, GATHER_AHEAD = 32 };
+
+static const riffle_order slot_order = {.bytes = sizeof(uint64_t), .flip = INT64_MIN};
+
+typedef struct arranger {
+    riffle_sort_tuning tuning;
+    const riffle_arrangement *arrangement;
+    uint64_t index_mask;
+    size_t tied_column; /* the first that may differ among tied slots */
+    size_t *bounds;     /* of the threads' shares of the ties */
+} arranger;
+
+static uint64_t load_slot(const char *slots, size_t i)
+{
+    return (uint64_t)riffle_load_signed(slots + 8 * i, 8);
+}
+static void store_slot(char *slots, size_t i, uint64_t slot) { memcpy(slots + 8 * i, &slot, 8); }
+
+static const char *keys_of(const riffle_arrangement *arrangement, size_t column)
+{
+    return riffle_element(arrangement->columns[column].keys, arrangement->first,
+                          arrangement->columns[column].order.bytes);
+}
+
+static int64_t rank_at(const arranger *a, size_t column, uint64_t slot)
+{
+    return riffle_rank(&a->arrangement->columns[column].order, keys_of(a->arrangement, column),
+                       slot & a->index_mask);
+}
+
+static bool precedes(const arranger *a, size_t column, uint64_t first, uint64_t second)
+{
+    for (; column < a->arrangement->column_count; column++) {
+        int64_t rank = rank_at(a, column, first), other = rank_at(a, column, second);
+        if (rank != other) return rank < other;
+    }
+    return false;
+}
+
+static void insert_all(const arranger *a, size_t column, char *slots, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        uint64_t slot = load_slot(slots, i);
+        size_t place = i;
+        for (; place > 0 && precedes(a, column, slot, load_slot(slots, place - 1)); place--)
+            store_slot(slots, place, load_slot(slots, place - 1));
+        store_slot(slots, place, slot);
+    }
+}
+
+static riffle_survey survey_through(const arranger *a, size_t column, const char *slots,
+                                    size_t count)
+{
+    riffle_survey survey = {INT64_MAX, INT64_MIN};
+    for (size_t i = 0; i < count; i++) {
+        int64_t rank = rank_at(a, column, load_slot(slots, i));
+        survey.lowest = rank < survey.lowest ? rank : survey.lowest;
+        survey.highest = rank > survey.highest ? rank : survey.highest;
+    }
+    return survey;
+}
+
+static void sort_slots(const riffle_sort_tuning *tuning, char *slots, size_t count)
+{
+    riffle_key_range range = riffle_whole_range(&slot_order, slots, slots, count);
+    riffle_sort_plain_keys(tuning, &range);
+}
+
+static void break_ties(const arranger *a, size_t column, char *slots, size_t count,
+                       size_t row_length);
+
+/* Slots in the order of their indices, whose keys are equal before `column`. */
+static void order_tied(const arranger *a, size_t column, char *slots, size_t count)
+{
+    if (count <= MOST_INSERTED) {
+        insert_all(a, column, slots, count);
+        return;
+    }
+    for (; column < a->arrangement->column_count; column++) {
+        riffle_survey survey = survey_through(a, column, slots, count);
+        if (survey.lowest == survey.highest) continue;
+        riffle_slot_format format = riffle_slot_format_for(survey, a->index_mask + 1, 64);
+        for (size_t i = 0; i < count; i++) {
+            uint64_t slot = load_slot(slots, i),
+                     offset = (uint64_t)rank_at(a, column, slot) - (uint64_t)format.lowest;
+            store_slot(slots, i,
+                       offset >> format.dropped_bits << format.index_bits | (slot & a->index_mask));
+        }
+        sort_slots(&a->tuning, slots, count);
+        break_ties(a, column + !format.dropped_bits, slots, count, count);
+        return;
+    }
+}
+
+/* The slots are sorted within each row. */
+static void break_ties(const arranger *a, size_t column, char *slots, size_t count,
+                       size_t row_length)
+{
+    unsigned index_bits = a->arrangement->format.index_bits;
+    for (size_t begin = 0, end; column < a->arrangement->column_count && begin + 1 < count;
+         begin = end) {
+        begin += riffle_kernels_for(8)->find_tie(slots + 8 * begin, count - begin, index_bits);
+        if (begin == count) return;
+        size_t row_end = row_length == count ? count : (begin / row_length + 1) * row_length;
+        for (end = begin + 1;
+             end < row_end && (load_slot(slots, begin) ^ load_slot(slots, end)) >> index_bits == 0;)
+            end++;
+        order_tied(a, column, slots + 8 * begin, end - begin);
+    }
+}
+
+static void break_share(void *context, size_t share)
+{
+    const arranger *a = context;
+    size_t count = a->bounds[share + 1] - a->bounds[share];
+    break_ties(a, a->tied_column, a->arrangement->slots + 8 * a->bounds[share], count, count);
+}
+
+/* Shares end between ties, so no two threads touch one. */
+static void break_ties_together(arranger *a, size_t threads)
+{
+    const char *slots = a->arrangement->slots;
+    size_t count = a->arrangement->length,
+           shares = min_size(min_size(4 * threads, MOST_SHARES), count),
+           bounds[MOST_SHARES + 1] = {0};
+    for (size_t share = 1; share <= shares; share++) {
+        size_t bound = share_start(count, shares, share);
+        uint64_t last = load_slot(slots, bound - 1) | a->index_mask;
+        for (size_t span = count - bound; span > 0; span /= 2)
+            bound += load_slot(slots, bound + span / 2) <= last ? span - span / 2 : 0;
+        bounds[share] = bound;
+    }
+    a->bounds = bounds;
+    riffle_parallel(break_share, a, shares);
+    a->bounds = NULL;
+}
+
+static void pack_share(void *context, size_t share, size_t begin, size_t end)
+{
+    (void)share;
+    const riffle_arrangement *arrangement = context;
+    const riffle_order *order = &arrangement->columns->order;
+    riffle_kernels_for(order->bytes)
+        ->pack_slots(order, keys_of(arrangement, 0), begin, end, arrangement->format,
+                     arrangement->slots);
+}
+
+void riffle_arrange(const riffle_sort_tuning *tuning, riffle_arrangement *arrangement)
+{
+    const riffle_order *order = &arrangement->columns->order;
+    size_t count = arrangement->rows * arrangement->length;
+    if (arrangement->column_count == 1 && arrangement->rows == 1 &&
+        riffle_is_counted(tuning, order, count)) {
+        riffle_count_indices(tuning, order, keys_of(arrangement, 0), count, arrangement->slots);
+        arrangement->format = (riffle_slot_format){.index_bits = 63};
+        arrangement->holds_keys = false;
+        return;
+    }
+    riffle_survey survey =
+        riffle_survey_keys(order, keys_of(arrangement, 0), count, tuning->threads);
+    riffle_slot_format format = arrangement->format = riffle_slot_format_for(survey, count, 64);
+    arrangement->holds_keys =
+        !format.dropped_bits && !survey.has_specials && arrangement->column_count == 1;
+    riffle_parallel_shares(pack_share, arrangement, count, tuning->threads);
+    if (arrangement->rows > 1)
+        riffle_kernels_for(8)->sort_rows(&slot_order, arrangement->slots, arrangement->slots,
+                                         arrangement->rows, arrangement->length);
+    else
+        sort_slots(tuning, arrangement->slots, count);
+
+    arranger a = {*tuning, arrangement, ~(UINT64_MAX << format.index_bits), !format.dropped_bits};
+    a.tuning.threads = 1;
+    if (tuning->threads > 1 && a.tied_column < arrangement->column_count)
+        break_ties_together(&a, tuning->threads);
+    else
+        break_ties(&a, a.tied_column, arrangement->slots, count, arrangement->length);
+}
+
+typedef struct gather_work {
+    const char *slots, *items;
+    char *to;
+    uint64_t index_mask;
+    size_t item_bytes, to_stride;
+} gather_work;
+
+ALWAYS_INLINE void gather_as(const gather_work work, size_t bytes, size_t begin, size_t end)
+{
+    size_t i = begin;
+    /* Only what outgrows the caches is worth asking for early. */
+    for (; end - begin > 65536 && i + GATHER_AHEAD < end; i++) {
+        __builtin_prefetch(work.items +
+                           (load_slot(work.slots, i + GATHER_AHEAD) & work.index_mask) * bytes);
+        move_item(work.to + i * work.to_stride,
+                  work.items + (load_slot(work.slots, i) & work.index_mask) * bytes, bytes);
+    }
+#pragma GCC unroll 4
+    for (; i < end; i++)
+        move_item(work.to + i * work.to_stride,
+                  work.items + (load_slot(work.slots, i) & work.index_mask) * bytes, bytes);
+}
+
+static void gather_share(void *context, size_t share, size_t begin, size_t end)
+{
+    (void)share;
+    const gather_work *work = context;
+    if (work->item_bytes == 4)
+        gather_as(*work, 4, begin, end);
+    else if (work->item_bytes == 8)
+        gather_as(*work, 8, begin, end);
+    else
+        gather_as(*work, work->item_bytes, begin, end);
+}
+
+void riffle_gather(const char *slots, unsigned index_bits, size_t count, const char *items,
+                   size_t item_bytes, char *to, size_t to_stride, size_t threads)
+{
+    gather_work work = {slots, items, to, ~(UINT64_MAX << index_bits), item_bytes, to_stride};
+    riffle_parallel_shares(gather_share, &work, count, threads);
+}

@@ -1,0 +1,42 @@
+/* The kernels of sort and top-k, which riffle_cpu_kernels describes. */
+#ifndef RIFFLE_KERNELS_SORT_H
+#define RIFFLE_KERNELS_SORT_H
+
+#include "ranks.h"
+
+/* The most vectors in a block. */
+#define MOST_ROWS RIFFLE_SHORT_ROW
+
+void VERSIONED(sort_block)(const riffle_order *order, const char *from, char *to, size_t count);
+void VERSIONED(sort_rows)(const riffle_order *order, const char *from, char *to, size_t rows,
+                          size_t length);
+size_t VERSIONED(partition)(const riffle_order *order, const char *from, char *to, size_t count,
+                            int64_t pivot);
+void VERSIONED(reverse)(const char *from, char *to, size_t count);
+riffle_survey VERSIONED(survey)(const riffle_order *order, const char *keys, size_t count);
+size_t VERSIONED(remove_specials)(const riffle_order *order, const char *from, char *to,
+                                  size_t count, char *specials);
+void VERSIONED(lower_minima)(const riffle_order *order, const char *keys, size_t count,
+                             char *minima, size_t groups);
+size_t VERSIONED(filter)(const riffle_order *order, const char *keys, size_t begin, size_t end,
+                         int64_t limit, riffle_candidates *kept);
+void VERSIONED(pack_slots)(const riffle_order *order, const char *keys, size_t begin, size_t end,
+                           riffle_slot_format format, char *slots);
+void VERSIONED(pack_proxies)(const riffle_order *order, const char *keys, size_t count,
+                             riffle_slot_format format, uint32_t *proxies);
+void VERSIONED(unpack_proxies)(const riffle_order *order, const uint32_t *proxies, size_t count,
+                               riffle_slot_format format, const char *keys, char *to);
+size_t VERSIONED(find_descent)(const riffle_order *order, const char *keys, size_t begin,
+                               size_t end);
+void VERSIONED(unpack_keys)(const riffle_order *order, const char *slots, size_t count,
+                            riffle_slot_format format, char *keys);
+void VERSIONED(unpack_indices)(const char *slots, size_t count, unsigned index_bits, size_t addend,
+                               char *indices);
+size_t VERSIONED(find_tie)(const char *slots, size_t count, unsigned index_bits);
+
+/* Calls `function` with a vec_order whose `is_float` is a constant. */
+#define WITH_ORDER(function, order, ...)                                      \
+    (has_float_keys(order) ? function(vec_order_of(order, true), __VA_ARGS__) \
+                           : function(vec_order_of(order, false), __VA_ARGS__))
+
+#endif

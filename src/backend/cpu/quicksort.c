@@ -1,0 +1,314 @@
+/* An in-place vector quicksort down to blocks that a sorting network finishes.
+ *
+ * Each range knows bounds on its ranks. They end the work on equal keys, let floats of one sign be
+ * compared as integers, and give a pivot that no input can defeat: once sampled pivots have done
+ * badly for too long, the bounds are halved instead, which takes at most one pass per bit.
+ *
+ * Several threads partition a range together, each a piece of it, until every thread has a range
+ * of its own. */
+#include "backend/cpu/quicksort.h"
+
+#include "base/pool.h"
+
+enum { MOST_SAMPLES = 1024, MOST_PIECES = 64, LEAST_PIECE_BYTES = 32768 };
+
+/* Bad pivots allowed on any one path. */
+enum { PATIENCE = 8 };
+
+enum { LEAST_PROXIES = 257, MOST_PROXIES = 2048 };
+
+typedef struct sorter {
+    const riffle_cpu_kernels *kernels;
+    size_t block_keys;
+    bool by_proxies;
+} sorter;
+
+ALWAYS_INLINE void take_samples(const riffle_key_range *range, size_t count, char *samples,
+                                size_t bytes)
+{
+    size_t stride = range->count / count, mask = ((size_t)1 << floor_log2(stride)) - 1;
+    for (size_t i = 0; i < count; i++) {
+        /* Scattered within each stride, so that no period in the input lines up with it. */
+        size_t index = i * stride + ((i + range->count) * 0x9E3779B97F4A7C15 >> 24 & mask);
+        memcpy(samples + i * bytes, range->from + index * bytes, bytes);
+    }
+}
+
+/* Tightens the bounds to the keys themselves. */
+static void narrow(const sorter *s, riffle_key_range *range)
+{
+    riffle_survey survey = s->kernels->survey(&range->order, range->from, range->count);
+    range->lowest = survey.lowest;
+    range->highest = survey.highest;
+}
+
+static int64_t middle_of(const riffle_key_range *range)
+{
+    return range->lowest + (int64_t)(((uint64_t)range->highest - (uint64_t)range->lowest) / 2);
+}
+
+/* A rank below `highest` with about `share` of `shares` of the keys at or below it. It may find
+ * instead that all keys are equal. */
+__attribute__((noinline)) static int64_t choose_pivot(const sorter *s, riffle_key_range *range,
+                                                      size_t count, size_t share, size_t shares)
+{
+    char samples[MOST_SAMPLES * sizeof(int64_t)];
+    count = min_size(count, min_size(range->count, s->kernels->block_keys));
+    switch (range->order.bytes) {
+    case 4: take_samples(range, count, samples, 4); break;
+    case 8: take_samples(range, count, samples, 8); break;
+    default: take_samples(range, count, samples, range->order.bytes); break;
+    }
+    s->kernels->sort_block(&range->order, samples, samples, count);
+    size_t wanted = max_size(count * share / shares, 1), above = wanted, below = wanted - 1;
+    int64_t pivot = riffle_rank(&range->order, samples, below);
+    while (above < count && riffle_rank(&range->order, samples, above) == pivot)
+        above++;
+    while (below > 0 && riffle_rank(&range->order, samples, below - 1) == pivot)
+        below--;
+    if (below == 0 && above == count) narrow(s, range);
+    /* Among equal samples, cut on whichever side of them is nearer. */
+    bool cuts_below = pivot == range->highest ||
+                      (below > 0 && (above == count || wanted - below < above - wanted));
+    return cuts_below && pivot > range->lowest ? pivot - 1 : pivot;
+}
+
+/* The two sides of a partitioned range. */
+static void cut(const riffle_key_range *range, int64_t pivot, size_t low_count,
+                riffle_key_range sides[2])
+{
+    char *middle = range->to + low_count * range->order.bytes;
+    sides[0] =
+        (riffle_key_range){range->order, range->to, range->to, low_count, range->lowest, pivot};
+    sides[1] = (riffle_key_range){range->order, middle,        middle, range->count - low_count,
+                                  pivot + 1,    range->highest};
+    riffle_simplify_order(&sides[0]);
+    riffle_simplify_order(&sides[1]);
+}
+
+/* Finishes keys that are nearly in order, by insertion. False, with the keys permuted, if that is
+ * taking too long. */
+static bool settle(const sorter *s, const riffle_order *order, char *keys, size_t count)
+{
+    size_t moves = 0;
+    for (size_t i = 1; (i = s->kernels->find_descent(order, keys, i, count)) < count; i++) {
+        int64_t rank = riffle_rank_sized(order, 8, keys, i);
+        char held[8];
+        memcpy(held, keys + 8 * i, 8);
+        size_t place = i;
+        for (; place > 0 && riffle_rank_sized(order, 8, keys, place - 1) > rank; place--)
+            memcpy(keys + 8 * place, keys + 8 * place - 8, 8);
+        memcpy(keys + 8 * place, held, 8);
+        if ((moves += 4 + i - place) > count / 2) return false;
+    }
+    return true;
+}
+
+/* A vector holds twice as many 32-bit lanes, and compares them faster. The keys of one block lie so
+ * close together that 32 bits of them, or 21 beside an index, leave few or none out of order. */
+__attribute__((noinline)) static bool sort_by_proxies(const sorter *s, riffle_key_range *range)
+{
+    static const riffle_order unsigned_order = {.bytes = 4, .flip = INT32_MIN};
+    _Alignas(CACHE_LINE) uint32_t proxies[MOST_PROXIES];
+    _Alignas(CACHE_LINE) char copy[8 * MOST_PROXIES];
+    riffle_survey survey = s->kernels->survey(&range->order, range->from, range->count);
+    bool exact =
+        !range->order.infinity && (uint64_t)survey.highest - (uint64_t)survey.lowest <= UINT32_MAX;
+    riffle_slot_format format = exact ? (riffle_slot_format){survey.lowest}
+                                      : riffle_slot_format_for(survey, range->count, 32);
+    s->kernels->pack_proxies(&range->order, range->from, range->count, format, proxies);
+    riffle_kernels_for(4)->sort_block(&unsigned_order, (const char *)proxies, (char *)proxies,
+                                      range->count);
+    const char *keys = range->from == range->to && !exact
+                           ? memcpy(copy, range->from, 8 * range->count)
+                           : range->from;
+    s->kernels->unpack_proxies(&range->order, proxies, range->count, format, keys, range->to);
+    range->from = range->to;
+    return exact || settle(s, &range->order, range->to, range->count);
+}
+
+static void sort_alone(const sorter *s, riffle_key_range range, size_t patience);
+
+static void finish(const sorter *s, riffle_key_range range)
+{
+    if (range.count <= 1 || range.lowest == range.highest) {
+        if (range.from != range.to && range.count)
+            memcpy(range.to, range.from, range.count * range.order.bytes);
+    } else if (!s->by_proxies || range.count < LEAST_PROXIES) {
+        s->kernels->sort_block(&range.order, range.from, range.to, range.count);
+    } else if (!sort_by_proxies(s, &range)) {
+        sort_alone(&(sorter){s->kernels, s->kernels->block_keys}, range, PATIENCE);
+    }
+}
+
+static void sort_alone(const sorter *s, riffle_key_range range, size_t patience)
+{
+    while (range.count > s->block_keys && range.lowest < range.highest) {
+        size_t samples = range.count < 4 * s->block_keys    ? 32
+                         : range.count < 64 * s->block_keys ? 64
+                                                            : 256;
+        int64_t pivot = patience ? choose_pivot(s, &range, samples, 1, 2) : middle_of(&range);
+        if (range.lowest == range.highest) break;
+        riffle_key_range sides[2];
+        cut(&range, pivot,
+            s->kernels->partition(&range.order, range.from, range.to, range.count, pivot), sides);
+        size_t larger = sides[1].count > sides[0].count;
+        if (patience && sides[!larger].count < range.count / 8) patience--;
+        sort_alone(s, sides[!larger], patience);
+        range = sides[larger];
+    }
+    finish(s, range);
+}
+
+typedef struct shared_partition {
+    const sorter *sorter;
+    const riffle_key_range *range;
+    int64_t pivot;
+    size_t pieces, low_counts[MOST_PIECES], low_total, misplaced;
+} shared_partition;
+
+static size_t piece_start(const shared_partition *work, size_t piece)
+{
+    return share_start(work->range->count, work->pieces, piece);
+}
+
+static void partition_piece(void *context, size_t piece)
+{
+    shared_partition *work = context;
+    const riffle_key_range *range = work->range;
+    size_t first = piece_start(work, piece), offset = first * range->order.bytes;
+    work->low_counts[piece] =
+        work->sorter->kernels->partition(&range->order, range->from + offset, range->to + offset,
+                                         piece_start(work, piece + 1) - first, work->pivot);
+}
+
+/* Where the misplaced key with that number is, among the high keys before the boundary or the low
+ * keys after it, and how many follow it without a gap. With no such key, their number. */
+static size_t find_misplaced(const shared_partition *work, bool high, size_t number,
+                             size_t *stretch)
+{
+    size_t passed = 0;
+    for (size_t piece = 0; piece < work->pieces; piece++) {
+        size_t first = piece_start(work, piece), middle = first + work->low_counts[piece];
+        size_t begin = high ? middle : max_size(first, work->low_total);
+        size_t end = max_size(begin, high ? min_size(piece_start(work, piece + 1), work->low_total)
+                                          : middle);
+        if (number - passed < end - begin) {
+            *stretch = end - begin - (number - passed);
+            return begin + number - passed;
+        }
+        passed += end - begin;
+    }
+    return passed;
+}
+
+static void swap_bytes(char *a, char *b, size_t bytes)
+{
+    char held[2048];
+    for (size_t done = 0, step; done < bytes; done += step) {
+        step = min_size(sizeof held, bytes - done);
+        memcpy(held, a + done, step);
+        memcpy(a + done, b + done, step);
+        memcpy(b + done, held, step);
+    }
+}
+
+static void swap_misplaced(void *context, size_t piece)
+{
+    const shared_partition *work = context;
+    size_t bytes = work->range->order.bytes,
+           end = share_start(work->misplaced, work->pieces, piece + 1);
+    for (size_t done = share_start(work->misplaced, work->pieces, piece), count; done < end;
+         done += count) {
+        size_t highs = 0, lows = 0, high = find_misplaced(work, true, done, &highs),
+               low = find_misplaced(work, false, done, &lows);
+        count = min_size(min_size(highs, lows), end - done);
+        swap_bytes(work->range->to + high * bytes, work->range->to + low * bytes, count * bytes);
+    }
+}
+
+static size_t partition_together(const sorter *s, const riffle_key_range *range, int64_t pivot,
+                                 size_t threads)
+{
+    size_t pieces = min_size(min_size(threads, MOST_PIECES),
+                             range->count * range->order.bytes / LEAST_PIECE_BYTES + 2);
+    shared_partition work = {s, range, pivot, pieces};
+    riffle_parallel(partition_piece, &work, pieces);
+    for (size_t piece = 0; piece < pieces; piece++)
+        work.low_total += work.low_counts[piece];
+    work.misplaced = find_misplaced(&work, true, SIZE_MAX / 2, &(size_t){0});
+    riffle_parallel(swap_misplaced, &work, pieces);
+    return work.low_total;
+}
+
+enum { MOST_RANGES = 2 * MOST_PIECES };
+
+typedef struct shared_sort {
+    sorter sorter;
+    size_t count;
+    riffle_key_range ranges[MOST_RANGES];
+} shared_sort;
+
+static size_t work_in(const riffle_key_range *range)
+{
+    return range->lowest < range->highest || range->from != range->to ? range->count : 0;
+}
+
+/* Keeps the ranges in order of their work, so that the largest are split, and taken, first. */
+static void add_range(shared_sort *work, riffle_key_range range)
+{
+    size_t place = work->count++;
+    for (; place > 0 && work_in(&work->ranges[place - 1]) > work_in(&range); place--)
+        work->ranges[place] = work->ranges[place - 1];
+    work->ranges[place] = range;
+}
+
+static void sort_range(void *context, size_t index)
+{
+    const shared_sort *work = context;
+    sort_alone(&work->sorter, work->ranges[work->count - 1 - index], PATIENCE);
+}
+
+static void sort_together(sorter s, const riffle_key_range *whole, size_t threads)
+{
+    shared_sort work;
+    work.sorter = s;
+    work.count = 0;
+    add_range(&work, *whole);
+    size_t fair = divide_up(whole->count, min_size(threads, MOST_PIECES));
+    while (work.count < min_size(4 * threads, MOST_RANGES)) {
+        riffle_key_range range = work.ranges[work.count - 1], sides[2];
+        if (work_in(&range) <= fair + fair / 8 || range.count <= s.block_keys ||
+            range.lowest == range.highest)
+            break;
+        size_t shares = max_size((range.count + fair / 2) / fair, 2);
+        int64_t pivot =
+            choose_pivot(&s, &range, range.count < 1000000 ? MOST_SAMPLES / 2 : MOST_SAMPLES,
+                         shares / 2, shares);
+        work.count--;
+        if (range.lowest == range.highest) {
+            add_range(&work, range);
+            continue;
+        }
+        cut(&range, pivot, partition_together(&s, &range, pivot, threads), sides);
+        add_range(&work, sides[0]);
+        add_range(&work, sides[1]);
+    }
+    riffle_parallel(sort_range, &work, work.count);
+}
+
+void riffle_quicksort(const riffle_key_range *range, size_t block_bytes, size_t threads)
+{
+    const riffle_cpu_kernels *kernels = riffle_kernels_for(range->order.bytes);
+    bool by_proxies =
+        range->order.bytes == 8 && riffle_kernels_for(4)->block_keys > kernels->block_keys;
+    size_t lane_bytes = by_proxies ? 4 : range->order.bytes;
+    sorter s = {
+        kernels,
+        min_size(block_bytes >> floor_log2(lane_bytes), riffle_kernels_for(lane_bytes)->block_keys),
+        by_proxies};
+    if (threads > 1)
+        sort_together(s, range, threads);
+    else
+        sort_alone(&s, *range, PATIENCE);
+}

@@ -1,0 +1,194 @@
+/* The sort operation on the CPU: scratch, and what follows from the order for each output. */
+#include "backend/cpu/sort.h"
+
+#include "backend/cpu/move_item.h"
+#include "backend/scratch.h"
+#include "base/pool.h"
+
+enum { BLOCK_BYTES, THREAD_BYTES, COUNTING_KEYS };
+
+typedef struct sort_work {
+    const riffle_sort_job *job;
+    riffle_sort_tuning tuning;
+    size_t element_bytes; /* of scratch */
+    size_t worker_bytes;  /* if a worker needs only a fixed amount of it; else 0 */
+    char *scratch;
+} sort_work;
+
+static bool values_stay(const riffle_sort_job *job)
+{
+    return job->value_bytes && riffle_same_address(job->values, job->out_values);
+}
+
+static void lay_out(sort_work *work, const riffle_plan *plan, riffle_address *rest)
+{
+    const riffle_sort_job *job = work->job;
+    const riffle_order *order = &job->columns->order;
+    work->tuning = (riffle_sort_tuning){plan->parameters[BLOCK_BYTES],
+                                        plan->parameters[COUNTING_KEYS], plan->tiles};
+    if (riffle_is_counted(&work->tuning, order, job->length))
+        work->tuning.counts =
+            riffle_carve_host(rest, plan->tiles * riffle_counting_bytes(order->bytes));
+    /* Indices are their own slots. Values that fit a slot pass through it to be sorted in place. */
+    work->element_bytes =
+        job->indices.memory ? 0
+        : job->value_bytes
+            ? sizeof(uint64_t) +
+                  (values_stay(job) && job->value_bytes > sizeof(uint64_t) ? job->value_bytes : 0)
+        : order->infinity ? order->bytes
+                          : 0;
+    size_t batch = max_size(job->length, RIFFLE_BATCH_KEYS),
+           all = job->count * work->element_bytes + plan->tiles * CACHE_LINE;
+    work->worker_bytes = plan->tiles * batch < job->count
+                             ? round_up(batch * work->element_bytes + CACHE_LINE, CACHE_LINE)
+                             : 0;
+    if (work->element_bytes)
+        work->scratch =
+            riffle_carve_host(rest, work->worker_bytes ? plan->tiles * work->worker_bytes : all);
+}
+
+typedef struct unpacking {
+    const riffle_arrangement *arrangement;
+    char *to;
+    size_t addend, item_bytes;
+} unpacking;
+
+static void unpack_keys(void *context, size_t share, size_t begin, size_t end)
+{
+    (void)share;
+    const unpacking *work = context;
+    const riffle_arrangement *a = work->arrangement;
+    riffle_kernels_for(work->item_bytes)
+        ->unpack_keys(&a->columns->order, a->slots + 8 * begin, end - begin, a->format,
+                      work->to + begin * work->item_bytes);
+}
+
+static void unpack_indices(void *context, size_t share, size_t begin, size_t end)
+{
+    (void)share;
+    const unpacking *work = context;
+    char *slots = work->arrangement->slots + 8 * begin;
+    riffle_kernels_for(8)->unpack_indices(slots, end - begin, work->arrangement->format.index_bits,
+                                          work->addend, slots);
+}
+
+static void copy_back_values(void *context, size_t share, size_t begin, size_t end)
+{
+    (void)share;
+    const unpacking work = *(const unpacking *)context;
+    const char *from = work.arrangement->slots + work.addend;
+    if (work.item_bytes >= 8)
+        memcpy(work.to + begin * work.item_bytes, from + begin * work.item_bytes,
+               (end - begin) * work.item_bytes);
+    for (size_t i = begin; work.item_bytes < 8 && i < end; i++)
+        move_item(work.to + i * work.item_bytes, from + 8 * i, work.item_bytes);
+}
+
+static void write_indices(const riffle_sort_job *job, const riffle_batch *batch,
+                          const riffle_arrangement *arrangement)
+{
+    unpacking work = {arrangement, .addend = job->offsets.memory ? batch->first : 0};
+    if (batch->rows == 1)
+        riffle_parallel_shares(unpack_indices, &work, batch->length, batch->threads);
+    for (size_t row = 0; batch->rows > 1 && row < batch->rows; row++, work.addend -= batch->length)
+        unpack_indices(&work, 0, row * batch->length, (row + 1) * batch->length);
+}
+
+static void write_values(const riffle_sort_job *job, const riffle_batch *batch,
+                         const riffle_arrangement *arrangement)
+{
+    size_t count = batch->rows * batch->length, bytes = job->value_bytes;
+    unpacking back = {arrangement, riffle_element(job->out_values, batch->first, bytes),
+                      bytes > 8 ? 8 * count : 0, bytes};
+    bool staged = values_stay(job);
+    riffle_gather(arrangement->slots, arrangement->format.index_bits, count,
+                  riffle_element(job->values, batch->first, bytes), bytes,
+                  staged ? arrangement->slots + back.addend : back.to,
+                  staged ? max_size(bytes, 8) : bytes, batch->threads);
+    if (staged) riffle_parallel_shares(copy_back_values, &back, count, batch->threads);
+}
+
+/* False if the keys are left to be sorted by themselves, which in place needs no further memory. */
+static bool write_pairs(const riffle_sort_job *job, const riffle_batch *batch,
+                        const riffle_arrangement *arrangement)
+{
+    size_t count = batch->rows * batch->length, bytes = job->columns->order.bytes;
+    char *from = riffle_element(job->columns->keys, batch->first, bytes),
+         *to = riffle_element(job->out_keys, batch->first, bytes);
+    if (arrangement->holds_keys)
+        riffle_parallel_shares(unpack_keys, &(unpacking){arrangement, to, 0, bytes}, count,
+                               batch->threads);
+    else if (from != to)
+        riffle_gather(arrangement->slots, arrangement->format.index_bits, count, from, bytes, to,
+                      bytes, batch->threads);
+    write_values(job, batch, arrangement);
+    return arrangement->holds_keys || from != to;
+}
+
+static void sort_batch(void *context, const riffle_batch *batch)
+{
+    const sort_work *work = context;
+    const riffle_sort_job *job = work->job;
+    const riffle_order *order = &job->columns->order;
+    riffle_sort_tuning tuning = work->tuning;
+    tuning.threads = batch->threads;
+    if (tuning.counts)
+        tuning.counts +=
+            batch->worker * riffle_counting_bytes(order->bytes) / sizeof *tuning.counts;
+    size_t skipped = work->worker_bytes
+                         ? batch->worker * work->worker_bytes
+                         : batch->worker_first * work->element_bytes + batch->worker * CACHE_LINE;
+    char *scratch = work->scratch ? work->scratch + skipped : NULL;
+
+    if (job->indices.memory || job->value_bytes) {
+        riffle_arrangement arrangement = {
+            job->columns,
+            job->column_count,
+            batch->first,
+            batch->rows,
+            batch->length,
+            job->value_bytes ? scratch : riffle_element(job->indices, batch->first, 8)};
+        riffle_arrange(&tuning, &arrangement);
+        if (!job->value_bytes) write_indices(job, batch, &arrangement);
+        if (!job->value_bytes || write_pairs(job, batch, &arrangement)) return;
+    }
+    char *from = riffle_element(job->columns->keys, batch->first, order->bytes),
+         *to = riffle_element(job->out_keys, batch->first, order->bytes);
+    if (batch->rows > 1)
+        riffle_sort_short_rows(&tuning, order, from, to, batch->rows, batch->length, scratch);
+    else
+        riffle_sort_keys(&tuning, order, from, to, batch->length, scratch);
+}
+
+static riffle_status plan_sort(const riffle_device *device, const void *description,
+                               riffle_plan *plan)
+{
+    (void)device;
+    const riffle_sort_job *job = description;
+    size_t sorted_bytes =
+        job->indices.memory || job->value_bytes ? sizeof(uint64_t) : job->columns->order.bytes;
+    plan->tiles = riffle_threads_for(job->count * sorted_bytes, plan->parameters[THREAD_BYTES]);
+    riffle_address rest = {0};
+    lay_out(&(sort_work){job}, plan, &rest);
+    plan->scratch_bytes = rest.offset;
+    return RIFFLE_OK;
+}
+
+static riffle_status run_sort(riffle_queue *queue, const void *job, const riffle_plan *plan,
+                              riffle_address scratch)
+{
+    sort_work work = {job};
+    lay_out(&work, plan, &scratch);
+    return riffle_cpu_report(
+        queue,
+        riffle_for_each_batch(job, plan->tiles, plan->parameters[THREAD_BYTES], sort_batch, &work));
+}
+
+const riffle_kernel riffle_cpu_sort = {
+    .parameters = {3,
+                   {[BLOCK_BYTES] = {"block_bytes", 64, 8192},
+                    [THREAD_BYTES] = {"thread_bytes", 64, (size_t)1 << 40},
+                    [COUNTING_KEYS] = {"counting_keys", 1, (size_t)1 << 56}}},
+    .plan = plan_sort,
+    .run = run_sort,
+};

@@ -1,0 +1,87 @@
+/* What sort and top-k share on the CPU. */
+#ifndef RIFFLE_CPU_SORT_H
+#define RIFFLE_CPU_SORT_H
+
+#include "backend/cpu/quicksort.h"
+
+typedef struct riffle_sort_tuning {
+    size_t block_bytes;
+    size_t counting_keys; /* from which narrow keys are counted */
+    size_t threads;
+    size_t *counts; /* riffle_counting_bytes for each thread, if `counting_keys` can be reached */
+} riffle_sort_tuning;
+
+/* sort_keys.c */
+
+riffle_survey riffle_survey_keys(const riffle_order *order, const char *keys, size_t count,
+                                 size_t threads);
+
+/* Of keys without specials. It notices those that are in order already, or in reverse. */
+void riffle_sort_plain_keys(const riffle_sort_tuning *tuning, const riffle_key_range *range);
+
+/* Stably. For floats, `scratch` has room for the keys and a vector. */
+void riffle_sort_keys(const riffle_sort_tuning *tuning, const riffle_order *order, const char *from,
+                      char *to, size_t count, char *scratch);
+
+/* The same for each of several rows of up to RIFFLE_SHORT_ROW. */
+void riffle_sort_short_rows(const riffle_sort_tuning *tuning, const riffle_order *order,
+                            const char *from, char *to, size_t rows, size_t length, char *scratch);
+
+/* counting.c, for keys of one or two bytes */
+
+static inline size_t riffle_counting_bytes(size_t key_bytes)
+{
+    return sizeof(size_t) << 8 * key_bytes;
+}
+
+static inline bool riffle_is_counted(const riffle_sort_tuning *tuning, const riffle_order *order,
+                                     size_t count)
+{
+    return order->bytes <= 2 && count >= tuning->counting_keys;
+}
+
+/* Of keys without specials. */
+void riffle_count_keys(const riffle_sort_tuning *tuning, const riffle_key_range *range);
+
+/* Writes the indices of the stably sorted keys, as slots without key bits. */
+void riffle_count_indices(const riffle_sort_tuning *tuning, const riffle_order *order,
+                          const char *keys, size_t count, char *slots);
+
+/* arrange.c */
+
+/* Elements first.. of some columns: several short rows, or one of any length. */
+typedef struct riffle_arrangement {
+    const riffle_sort_column *columns;
+    size_t column_count, first, rows, length;
+    char *slots; /* one per element; it needs no alignment */
+
+    riffle_slot_format format; /* set by riffle_arrange */
+    bool holds_keys;           /* the slots determine the first column's bits */
+} riffle_arrangement;
+
+/* Fills the slots so that their indices, which count from `first`, sort each row stably. */
+void riffle_arrange(const riffle_sort_tuning *tuning, riffle_arrangement *arrangement);
+
+/* to[i * to_stride] = items[index of slots[i]]. `to` may be the slots, with their stride. */
+void riffle_gather(const char *slots, unsigned index_bits, size_t count, const char *items,
+                   size_t item_bytes, char *to, size_t to_stride, size_t threads);
+
+/* segments.c */
+
+/* Several short rows, or one row or segment. */
+typedef struct riffle_batch {
+    size_t segment, first, rows, length;
+    size_t worker;       /* below the number of threads; no other runs at once with the same */
+    size_t worker_first; /* the elements from here to the batch's end are this worker's */
+    size_t threads;      /* that the batch may use */
+} riffle_batch;
+
+/* The most elements in a batch of short rows. */
+#define RIFFLE_BATCH_KEYS 2048
+
+/* Checks the offsets, and then visits every element once. */
+riffle_status riffle_for_each_batch(const riffle_sort_job *job, size_t threads, size_t thread_bytes,
+                                    void (*visit)(void *context, const riffle_batch *batch),
+                                    void *context);
+
+#endif
