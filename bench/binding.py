@@ -1,6 +1,7 @@
-"""Times the Python binding beside NumPy, on one thread. Prints the same table as `peers`."""
+"""Times the Python binding beside NumPy, PyTorch and Polars, on one thread."""
 
 import itertools
+import os
 import statistics
 import sys
 import time
@@ -8,6 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
+# The peers get one thread too, and read this when they are imported.
+os.environ["POLARS_MAX_THREADS"] = "1"
+
+import polars
+import torch
 
 import riffle
 
@@ -51,6 +58,22 @@ def comparisons(dtype: Any, count: int) -> Iterator[Comparison]:
         concatenate_and_sort,
     )
 
+    def keys() -> tuple[Any, ...]:
+        return (random_array(dtype, count),)
+
+    def torch_argsort(x: Any) -> Any:
+        return torch.argsort(torch.from_numpy(x), stable=True).numpy()
+
+    def polars_argsort(x: Any) -> Any:
+        return polars.Series(x).arg_sort().to_numpy()
+
+    yield Comparison("sort from Python", "numpy.sort", 1.25, keys, riffle.sort, np.sort)
+    if np.dtype(dtype).kind != "u":  # PyTorch does not sort wide unsigned integers
+        yield Comparison(
+            "argsort from Python", "torch, stable", 2, keys, riffle.argsort, torch_argsort
+        )
+    yield Comparison("argsort from Python", "Polars", 2, keys, riffle.argsort, polars_argsort)
+
 
 def median_seconds(
     jobs: Sequence[Callable[..., Any]], inputs: Sequence[tuple[Any, ...]]
@@ -85,6 +108,7 @@ def report(row: Comparison, type_name: str, size_name: str) -> bool:
 
 def main(words: list[str]) -> int:
     riffle.set_threads(1)
+    torch.set_num_threads(1)
     tiny = np.arange(2)
     (call,) = median_seconds([riffle.merge], [(tiny, tiny)] * 10_000)
     print(f"a call from Python takes {call * 1e9:.0f} ns; the ceiling is 1000")

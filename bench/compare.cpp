@@ -85,7 +85,9 @@ void compare(const Comparison &c)
     }
     std::vector<Job> jobs = {c.riffle, c.rival};
     if (c.copy) jobs.push_back(c.copy);
+    if (c.setup) jobs.push_back(c.setup);
     std::vector<double> seconds = median_seconds(jobs, c.inputs);
+    if (c.setup) seconds[0] -= seconds.back(), seconds[1] -= seconds.back();
     double ratio = seconds[1] / seconds[0], scale = 1e9 / double(c.elements) / c.repeats;
     bool at_copy_speed = c.copy && seconds[2] / seconds[0] >= 0.8;
     const char *verdict = ratio >= c.floor ? "" : at_copy_speed ? "at memory speed" : "MISSED";

@@ -23,6 +23,7 @@ struct Comparison {
     Job riffle, rival;
     std::function<bool()> agree; // whether the latest results are equal
     Job copy = nullptr;          // for a job that only streams: 80% of this speed meets any floor
+    Job setup = nullptr;         // what both jobs begin with, whose time is taken off
     int repeats = 1;             // of the operation within one run
 };
 

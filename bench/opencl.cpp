@@ -4,6 +4,7 @@
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <boost/compute/algorithm/merge.hpp>
+#include <boost/compute/algorithm/sort.hpp>
 #include <boost/compute/container/vector.hpp>
 #include <boost/compute/system.hpp>
 
@@ -40,7 +41,28 @@ template <class T> void merge_on_device(size_t count)
              [&] { return ours.fetched() == fetched(theirs); }});
 }
 
+template <class T> void sort_on_device(size_t count)
+{
+    if (!wanted("sort on OpenCL", name_of<T>(), count)) return;
+    DeviceStream device("opencl");
+    compute::command_queue &queue = compute::system::default_queue();
+    Array<T> keys = random_array<T>(count);
+    DeviceArray<T> our_keys(device, keys), ours(device, keys);
+    compute::vector<T> their_keys(keys.data(), keys.data() + count), theirs(count);
+    compare({"sort on OpenCL", name_of<T>(), "Boost.Compute", count, 1, 2,
+             [&](size_t) {
+                 device.finish(riffle_sort(device.stream, our_keys.view, ours.view, nullptr));
+             },
+             [&](size_t) {
+                 compute::copy(their_keys.begin(), their_keys.end(), theirs.begin(), queue);
+                 compute::sort(theirs.begin(), theirs.end(), queue);
+                 queue.finish();
+             },
+             [&] { return ours.fetched() == fetched(theirs); }});
+}
+
 const Group on_opencl([] {
     for_each_type([](auto type) { merge_on_device<decltype(type)>(standard_sizes[2]); });
+    for_each_type([](auto type) { sort_on_device<decltype(type)>(standard_sizes[2]); });
 });
 } // namespace

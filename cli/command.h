@@ -15,7 +15,8 @@ typedef struct command {
     riffle_status (*run)(int count, char **arguments);
 } command;
 
-extern const command info_command, merge_command, config_command, bench_command;
+extern const command info_command, merge_command, sort_command, top_k_command, config_command,
+    bench_command;
 
 /* An option fills exactly one of the three. */
 typedef struct flag {
@@ -36,6 +37,8 @@ typedef struct word_list {
 /* Returns the words that are no options, of which there may be `most_words`. */
 riffle_status parse_flags(int count, char **arguments, const flag *flags, size_t flag_count,
                           size_t most_words, word_list *rest);
+
+static inline bool is_cpu(const riffle_device *device) { return device == riffle_device_at(0); }
 
 /* Takes over `document`. */
 riffle_status print_json(json_t *document);

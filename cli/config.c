@@ -10,7 +10,8 @@ static const char *const level_names[] = {"device", "architecture", "family", "g
 static riffle_status find_operation(const char *name, riffle_opcode *code)
 {
     for (*code = 0; *code < RIFFLE_OP_COUNT; ++*code)
-        if (strcmp(name, riffle_signatures[*code].operation) == 0) return RIFFLE_OK;
+        if (strcmp(strcmp(name, "top-k") ? name : "top_k", riffle_signatures[*code].operation) == 0)
+            return RIFFLE_OK;
     riffle_set_error("config needs an operation as its first argument:");
     for (int i = 0; i < RIFFLE_OP_COUNT; i++)
         riffle_set_error("%s%s %s", riffle_last_error(), i ? "," : "",
@@ -112,7 +113,7 @@ const command config_command = {
     "Shows the parameters that an operation would use, and the row they come from.\n\n"
     "  --device D        a device of this machine (default: cpu)\n"
     "  --arch A          any architecture, such as gfx90a, sm_90 or zen5/avx512\n\n"
-    "Dimensions of merge:\n"
+    "Dimensions of merge and sort; top_k has --k N, default 10, in place of --value-bytes:\n"
     "  --key-bytes N     default 4\n"
     "  --value-bytes N   default 0, for keys alone\n"
     "  --size-class N    floor(log2(elements)); default 20\n",

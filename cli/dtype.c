@@ -1,6 +1,10 @@
 #include "dtype.h"
 
+#include "base/order.h"
+
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -75,6 +79,42 @@ riffle_status type_from_option(const char *text, file_type *type)
     if (type_from_descr(text, type)) return RIFFLE_OK;
     return fail("--dtype %s is no key type; try int32, uint64, float32, 'datetime64[ns]' or '>f8'",
                 text);
+}
+
+static double real_of(riffle_type type, int64_t bits)
+{
+    union {
+        int64_t bits;
+        float narrow;
+        double wide;
+    } number = {type == RIFFLE_BF16 ? (bits & 0xFFFF) << 16 : bits};
+    if (type != RIFFLE_F16) return type == RIFFLE_F64 ? number.wide : number.narrow;
+    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    double magnitude = exponent == 31 ? (fraction ? NAN : INFINITY)
+                       : exponent     ? (1024 + fraction) * 0x1p-25 * (1 << exponent)
+                                      : fraction * 0x1p-24;
+    return bits < 0 ? -magnitude : magnitude;
+}
+
+bool format_key(riffle_type type, const char *keys, size_t index, char text[KEY_TEXT_BYTES])
+{
+    riffle_order order = riffle_order_of(type, false);
+    int64_t bits = riffle_load_signed(keys + index * order.bytes, order.bytes);
+    if (type == RIFFLE_TIME64 && bits == INT64_MIN)
+        return snprintf(text, KEY_TEXT_BYTES, "NaT"), false;
+    if (order.flip)
+        snprintf(text, KEY_TEXT_BYTES, "%llu",
+                 (unsigned long long)bits &
+                     (2ULL * (uint64_t)riffle_highest_rank(order.bytes) + 1));
+    else
+        snprintf(text, KEY_TEXT_BYTES, "%lld", (long long)bits);
+    if (!order.infinity) return true;
+    double real = isnan(real_of(type, bits)) ? NAN : real_of(type, bits);
+    for (int digits = 6; digits <= 17; digits++) {
+        snprintf(text, KEY_TEXT_BYTES, "%.*g", digits, real);
+        if (type == RIFFLE_F64 ? strtod(text, NULL) == real : strtof(text, NULL) == real) break;
+    }
+    return isfinite(real);
 }
 
 ALWAYS_INLINE void swap_sized(char *elements, size_t count, size_t bytes)

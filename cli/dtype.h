@@ -17,6 +17,12 @@ bool type_from_descr(const char *descr, file_type *type);
 /* That, NumPy's name or Riffle's: "float32", "f32". */
 riffle_status type_from_option(const char *text, file_type *type);
 
+#define KEY_TEXT_BYTES 32
+
+/* Writes keys[index] so that it reads back exactly; a time as its ticks. False if that is no JSON
+ * number: "nan", "inf", "-inf" or "NaT". */
+bool format_key(riffle_type type, const char *keys, size_t index, char text[KEY_TEXT_BYTES]);
+
 void swap_bytes(char *elements, size_t count, size_t element_bytes);
 
 #endif

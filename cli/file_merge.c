@@ -3,8 +3,8 @@
  * key, in every window, is merged and written. */
 #include "file_merge.h"
 
+#include "array_output.h"
 #include "base/order.h"
-#include "output.h"
 #include "progress.h"
 
 #include <stdlib.h>
@@ -26,7 +26,6 @@ typedef struct merger {
     size_t count;
     riffle_type type;
     riffle_order order;
-    bool big_endian; /* the output */
     input_window *windows;
     riffle_keys *pending; /* what each window holds */
     size_t *cuts;
@@ -38,7 +37,7 @@ typedef struct merger {
 
 static riffle_status prepare(merger *m, riffle_device *device)
 {
-    bool on_cpu = strcmp(riffle_device_describe(device)->name, "cpu") == 0;
+    bool on_cpu = is_cpu(device);
     m->windows = calloc(m->count, sizeof *m->windows);
     m->pending = calloc(m->count, sizeof *m->pending);
     m->cuts = calloc(m->count, sizeof *m->cuts);
@@ -154,15 +153,12 @@ static riffle_status merge_round(merger *m, size_t *done)
         m->pending[r].count -= m->cuts[r];
     }
     *done += total;
-    if (m->big_endian) swap_bytes(m->merged, total, m->order.bytes);
-    return output_write(m->merged, total * m->order.bytes);
+    return array_output_write(m->merged, total);
 }
 
-riffle_status merge_files(input_file *inputs, size_t count, riffle_device *device, bool descending,
-                          bool big_endian)
+riffle_status merge_files(input_file *inputs, size_t count, riffle_device *device, bool descending)
 {
-    merger m = {inputs, count, inputs->type.type, riffle_order_of(inputs->type.type, descending),
-                big_endian};
+    merger m = {inputs, count, inputs->type.type, riffle_order_of(inputs->type.type, descending)};
     size_t total = 0;
     for (size_t r = 0; r < count; r++)
         total += inputs[r].count;

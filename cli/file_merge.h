@@ -5,7 +5,6 @@
 #include "input.h"
 
 /* Appends the merge of the inputs, which have one type, to the open output. */
-riffle_status merge_files(input_file *inputs, size_t count, riffle_device *device, bool descending,
-                          bool big_endian);
+riffle_status merge_files(input_file *inputs, size_t count, riffle_device *device, bool descending);
 
 #endif

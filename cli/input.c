@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -121,10 +122,14 @@ static riffle_status naming(const input_file *input, riffle_status status)
                                : riffle_fail(status, "%s: %s", input->path, riffle_last_error());
 }
 
-riffle_status input_open(input_file *input, const char *path, const file_type *raw_type)
+riffle_status input_open(input_file *input, const char *path, const char *dtype)
 {
+    file_type raw_type;
     *input = (input_file){.path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC)};
-    TRY(naming(input, recognize(input, raw_type)));
+    int reason = errno;
+    if (dtype) TRY(type_from_option(dtype, &raw_type));
+    errno = reason;
+    TRY(naming(input, recognize(input, dtype ? &raw_type : NULL)));
     input->unread = input->count;
     return RIFFLE_OK;
 }
@@ -151,4 +156,12 @@ void input_close(input_file *input)
 {
     if (input->descriptor >= 0) close(input->descriptor);
     input->descriptor = -1;
+}
+
+void allow_many_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
 }

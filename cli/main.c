@@ -7,8 +7,8 @@
 
 enum { EXIT_ERROR = 2 };
 
-static const command *const commands[] = {&merge_command, &info_command, &config_command,
-                                          &bench_command};
+static const command *const commands[] = {&merge_command, &sort_command,   &top_k_command,
+                                          &info_command,  &config_command, &bench_command};
 
 static void print_usage(FILE *file)
 {

@@ -1,11 +1,9 @@
 /* riffle merge */
+#include "array_output.h"
 #include "file_merge.h"
-#include "npy.h"
-#include "output.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 typedef struct merge_settings {
     const char *output, *device, *dtype;
@@ -13,23 +11,12 @@ typedef struct merge_settings {
     word_list paths;
 } merge_settings;
 
-/* The usual soft limit of 1,024 open files is below a merge of thousands. */
-static void allow_many_files(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static riffle_status open_inputs(const merge_settings *settings, input_file *inputs, size_t *opened)
 {
-    file_type raw_type;
-    if (settings->dtype) TRY(type_from_option(settings->dtype, &raw_type));
     allow_many_files();
     for (size_t r = 0; r < settings->paths.count; r++) {
         ++*opened;
-        TRY(input_open(&inputs[r], settings->paths.words[r], settings->dtype ? &raw_type : NULL));
+        TRY(input_open(&inputs[r], settings->paths.words[r], settings->dtype));
         if (strcmp(inputs[r].type.name, inputs->type.name) != 0)
             return fail("%s: its type is %s, but that of %s is %s", inputs[r].path,
                         inputs[r].type.name, inputs->path, inputs->type.name);
@@ -41,21 +28,11 @@ static riffle_status write_merge(const merge_settings *settings, input_file *inp
 {
     riffle_device *device;
     TRY(riffle_device_find(settings->device, &device));
-    const file_type *type = &inputs->type;
-    bool as_npy = !settings->dtype || has_npy_suffix(settings->output);
-    if (as_npy && !*type->code)
-        return fail("%s: .npy has no type for %s; write raw binary", settings->output, type->name);
     size_t total = 0;
     for (size_t r = 0; r < settings->paths.count; r++)
         total += inputs[r].count;
-    char header[NPY_WRITTEN_HEADER_BYTES];
-    npy_format(type, total, header);
-    size_t header_bytes = as_npy ? sizeof header : 0;
-    TRY(output_open(settings->output, header_bytes + total * riffle_type_bytes(type->type)));
-    TRY(output_write(header, header_bytes));
-    /* Raw output has nothing else to say what its byte order is. */
-    return merge_files(inputs, settings->paths.count, device, settings->descending,
-                       !as_npy && type->big_endian);
+    TRY(array_output_open(settings->output, &inputs->type, total, settings->dtype));
+    return merge_files(inputs, settings->paths.count, device, settings->descending);
 }
 
 static riffle_status run(int count, char **arguments)

@@ -76,6 +76,7 @@ static riffle_status open_draft(const struct stat *existing, size_t bytes)
 riffle_status output_open(const char *path, size_t bytes)
 {
     output.name = path;
+    output.written = output.flushed = 0;
     struct stat existing;
     bool exists = stat(path, &existing) == 0;
     if (!exists || S_ISREG(existing.st_mode)) return open_draft(exists ? &existing : NULL, bytes);
@@ -83,13 +84,33 @@ riffle_status output_open(const char *path, size_t bytes)
     return output.descriptor < 0 ? fail_to("open") : RIFFLE_OK;
 }
 
-riffle_status output_write(const void *data, size_t bytes)
+int output_temporary(void)
+{
+    char path[PATH_MAX + 32];
+    const char *folder = getenv("TMPDIR");
+    if (output.has_draft)
+        snprintf(path, sizeof path, "%s-XXXXXX", output.draft);
+    else
+        snprintf(path, sizeof path, "%s/riffle-XXXXXX", folder && *folder ? folder : "/var/tmp");
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor >= 0) unlink(path);
+    return descriptor;
+}
+
+riffle_status write_whole(int descriptor, const char *name, const void *data, size_t bytes)
 {
     for (size_t done = 0; done < bytes;) {
-        ssize_t result = write(output.descriptor, (const char *)data + done, bytes - done);
-        if (result < 0 && errno != EINTR) return fail_to("write");
+        ssize_t result = write(descriptor, (const char *)data + done, bytes - done);
+        if (result < 0 && errno != EINTR)
+            return fail("%s: cannot write: %s", name, strerror(errno));
         if (result > 0) done += (size_t)result;
     }
+    return RIFFLE_OK;
+}
+
+riffle_status output_write(const void *data, size_t bytes)
+{
+    TRY(write_whole(output.descriptor, output.name, data, bytes));
     output.written += bytes;
     /* The disk starts now, so that the final fsync has little to wait for. */
     if (output.has_draft && output.written - output.flushed >= FLUSH_BYTES) {

@@ -9,6 +9,12 @@
 riffle_status output_open(const char *path, size_t bytes);
 riffle_status output_write(const void *data, size_t bytes);
 
+/* A nameless file for reading and writing, on the output's disk if it has one; -1 on failure. */
+int output_temporary(void);
+
+/* Writes all of it, or fails with `name` and the reason. */
+riffle_status write_whole(int descriptor, const char *name, const void *data, size_t bytes);
+
 /* If `status` is good, puts the file in place; otherwise leaves what was there. */
 riffle_status output_close(riffle_status status);
 

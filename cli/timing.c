@@ -19,12 +19,12 @@ typedef struct trial {
 
 static size_t run_start(const trial *s, size_t run)
 {
-    return share_start(s->bench.count, s->work->runs, run);
+    return share_start(s->bench.count, max_size(s->work->runs, 1), run);
 }
 
 /* Random gaps make the runs interleave unpredictably. Non-negative bit patterns
  * in the lower half rise as any type, and are no NaNs. */
-static void fill_run(char *keys, size_t count, riffle_type type, uint64_t *state)
+static void fill_run(char *keys, size_t count, riffle_type type, bool sorted, uint64_t *state)
 {
     size_t bytes = riffle_type_bytes(type);
     double range = (double)(riffle_highest_rank(bytes) >> 1), position = 0;
@@ -32,7 +32,7 @@ static void fill_run(char *keys, size_t count, riffle_type type, uint64_t *state
         *state = *state * 6364136223846793005 + 1442695040888963407;
         double uniform = (double)(*state >> 11) / 0x1p53;
         position += 3 * uniform * uniform * range / (double)count;
-        int64_t key = (int64_t)(position < range ? position : range);
+        int64_t key = (int64_t)(!sorted ? uniform * range : position < range ? position : range);
         /* Evenly spread bits would include subnormal numbers, on which arithmetic is slow. */
         float real = (float)key;
         memcpy(keys + i * bytes, type == RIFFLE_F32 ? (void *)&real : &key, bytes);
@@ -60,11 +60,12 @@ static riffle_status prepare(trial *s, riffle_device *device, riffle_type type)
     s->host_result = malloc(count * bench->indices.item_bytes);
     if (!keys || !s->host_result) return riffle_fail_memory(count * sizeof(int64_t));
     uint64_t state = 1;
-    for (size_t r = 0; r < s->work->runs; r++) {
+    for (size_t r = 0; r < max_size(s->work->runs, 1); r++) {
         size_t begin = run_start(s, r), end = run_start(s, r + 1);
         s->values[r] = riffle_view_slice(bench->values, begin, end);
         for (size_t input = 0; input < bench->input_count; input++) {
-            fill_run(keys + (input * count + begin) * bytes, end - begin, type, &state);
+            fill_run(keys + (input * count + begin) * bytes, end - begin, type, s->work->runs > 0,
+                     &state);
             s->runs[input][r] =
                 riffle_view_slice(bench->keys, input * count + begin, input * count + end);
         }
@@ -72,8 +73,7 @@ static riffle_status prepare(trial *s, riffle_device *device, riffle_type type)
     TRY(riffle_upload(s->host_keys, bench->keys));
     /* The first input's keys serve as values, so that the values it gives must come out sorted. */
     TRY(riffle_upload(riffle_view_slice(s->host_keys, 0, count), bench->values));
-    bool on_cpu = strcmp(riffle_device_describe(device)->name, "cpu") == 0;
-    return on_cpu ? RIFFLE_OK : riffle_stream_create(device, &bench->stream);
+    return is_cpu(device) ? RIFFLE_OK : riffle_stream_create(device, &bench->stream);
 }
 
 static riffle_status run_work(const trial *s, size_t input)
@@ -106,6 +106,23 @@ static riffle_status check_round_trip(const trial *s)
         if (__builtin_fabsf(after[i] - before[i]) > 0.501F * step + FLT_MIN)
             return fail("%s gave a wrong result", s->work->name);
     return RIFFLE_OK;
+}
+
+/* Fewer than k keys may be below the last result, and at least k not above it. */
+static riffle_status check_selection(const trial *s)
+{
+    size_t k = min_size(WORKLOAD_K, s->bench.count), bytes = s->host_keys.item_bytes, below = 0,
+           up_to = 0;
+    TRY(run_work(s, 0));
+    TRY(riffle_download(riffle_view_slice(s->bench.out, k - 1, k),
+                        riffle_view_1d(s->host_keys.type, s->host_result, 1)));
+    int64_t last = riffle_load_signed(s->host_result, bytes);
+    for (size_t i = 0; i < s->bench.count; i++) {
+        int64_t key = riffle_load_signed((const char *)s->host_keys.data + i * bytes, bytes);
+        below += key < last;
+        up_to += key <= last;
+    }
+    return below < k && up_to >= k ? RIFFLE_OK : fail("%s gave a wrong result", s->work->name);
 }
 
 /* The result must be in order, and have the sum of the input. */
@@ -167,7 +184,9 @@ static riffle_status measure(const trial *s, timing *result)
         qsort(times[j], SAMPLES, sizeof(double), compare_times);
     *result = (timing){times[0][SAMPLES / 2] / (double)s->bench.count,
                        times[1][SAMPLES / 2] / (double)s->bench.count};
-    return s->work->result == QUANTIZES ? check_round_trip(s) : check_result(s);
+    return s->work->result == QUANTIZES ? check_round_trip(s)
+           : s->work->result == SELECTS ? check_selection(s)
+                                        : check_result(s);
 }
 
 riffle_status time_workload(const workload *work, riffle_device *device, riffle_type type,

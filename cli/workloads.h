@@ -15,14 +15,17 @@ typedef struct workbench {
 
 typedef struct workload {
     const char *name;
-    size_t runs; /* each input consists of this many sorted ones */
+    size_t runs; /* each input consists of this many sorted ones; 0 for no order */
     riffle_status (*run)(const workbench *bench, const riffle_view *runs,
                          const riffle_view *values);
-    enum { MOVES_KEYS, MOVES_PAIRS, GIVES_INDICES, QUANTIZES } result;
+    enum { MOVES_KEYS, MOVES_PAIRS, GIVES_INDICES, QUANTIZES, SELECTS } result;
     unsigned types; /* a bit for each that it takes; 0 for all */
 } workload;
 
 #define MOST_WORKLOAD_RUNS 16
+
+/* How many a workload that selects takes, if there are that many. */
+#define WORKLOAD_K 10
 
 extern const workload workloads[];
 extern const size_t workload_count;

@@ -83,7 +83,7 @@ template <class T> void merge_beside_cub(size_t count, bool with_values)
                      return our_keys.fetched() == fetched(keys) &&
                             our_values.fetched() == fetched(values);
                  },
-                 nullptr, launches});
+                 nullptr, nullptr, launches});
     }
 }
 

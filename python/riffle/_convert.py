@@ -142,3 +142,11 @@ def common_values(inputs: Sequence[object], names: Sequence[str]) -> tuple[Array
         array if isinstance(array, TensorBase) else np.asarray(array, order="C")
         for array in common_arrays(inputs, names)
     )
+
+
+def output_pair(out: object) -> tuple[object, object]:
+    if out is None:
+        return None, None
+    if not isinstance(out, tuple | list) or len(out) != 2:
+        raise TypeError("there are two results, so out must be a pair")
+    return out[0], out[1]

@@ -42,6 +42,7 @@ def quantize(x: object, signed: bool, parameters: object, calibrate: bool, /) ->
 def dequantize(q: TensorBase, out: object, /) -> Any: ...
 def plan_memory(table: NDArray[Any], seconds: float, /) -> NDArray[np.int64]: ...
 
+sort: Callable[..., Any]
 merge: Callable[..., Any]
 argmerge: Callable[..., Any]
 merge_many: Callable[..., Any]

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from riffle import _core
-from riffle._convert import common_keys, common_values
+from riffle._convert import common_keys, common_values, output_pair
 from riffle._tensor import Tensor
 
 _Host = NDArray[Any]
@@ -25,14 +25,6 @@ def _converted_call(
     if result is NotImplemented:
         raise ValueError("each value of a Tensor must be contiguous")
     return result
-
-
-def _output_pair(out: object) -> tuple[object, object]:
-    if out is None:
-        return None, None
-    if not isinstance(out, tuple | list) or len(out) != 2:
-        raise TypeError("with values, out must be a pair: (keys, values)")
-    return out[0], out[1]
 
 
 def merge(
@@ -58,7 +50,7 @@ def merge(
     out_values = None
     if values is not None:
         values = tuple(values)
-        out, out_values = _output_pair(out)
+        out, out_values = output_pair(out)
     result = _core.merge(
         (a, b), values, out, out_values, axis, descending, assume_sorted, parameters
     )
@@ -101,7 +93,7 @@ def merge_many(
     out_values = None
     if values is not None:
         values = tuple(values)
-        out, out_values = _output_pair(out)
+        out, out_values = output_pair(out)
     arguments = (tuple(runs), values, out, out_values, axis, descending, assume_sorted, parameters)
     result = _core.merge_many(*arguments)
     return _converted_call(_core.merge_many, *arguments) if result is NotImplemented else result

@@ -119,3 +119,45 @@ bool fold_into_items(riffle_view *view, int rank)
     }
     return dense || empty;
 }
+
+bool same_item_shape(const riffle_view *a, const riffle_view *b, int rank)
+{
+    bool same = a->rank == b->rank && a->rank >= rank;
+    for (int axis = rank; same && axis < a->rank; axis++)
+        same = a->shape[axis] == b->shape[axis];
+    return same || RAISE(PyExc_ValueError,
+                         "values must have the shape of their keys, followed by one item shape");
+}
+
+bool prepare_output(PyObject *given, const array *like, int key_rank, PyObject **result,
+                    riffle_view *view)
+{
+    array out;
+    *result = given == Py_None
+                  ? new_array(like->device, like->dtype, like->view.rank, like->view.shape)
+                  : Py_NewRef(given);
+    if (!*result || !read_output(*result, "out", like->dtype, &out)) return false;
+    *view = out.view;
+    if (key_rank < 0) return true;
+    return same_item_shape(view, &like->view, key_rank) &&
+           (fold_into_items(view, key_rank) ||
+            RAISE(PyExc_ValueError, "each value of out must be contiguous"));
+}
+
+PyArray_Descr *index_dtype(void)
+{
+    static PyArray_Descr *dtype;
+    if (!dtype) dtype = PyArray_DescrFromType(NPY_INT64);
+    return dtype;
+}
+
+PyObject *conclude(reading outcome, PyObject *first, PyObject *second)
+{
+    PyObject *result = outcome == READ_FAILED             ? NULL
+                       : outcome == READ_NEEDS_CONVERSION ? Py_NewRef(Py_NotImplemented)
+                       : first && second                  ? PyTuple_Pack(2, first, second)
+                                                          : Py_XNewRef(first ? first : second);
+    Py_XDECREF(first);
+    Py_XDECREF(second);
+    return result;
+}

@@ -63,6 +63,31 @@ void release_object(void *object);
 /* Makes the axes from `rank` on part of the item. False, with no exception, if they have gaps. */
 bool fold_into_items(riffle_view *view, int rank);
 
+/* Whether two arrays of values agree in the axes from `rank` on. */
+bool same_item_shape(const riffle_view *a, const riffle_view *b, int rank);
+
+/* Takes `given` as an output like `like`, or makes one if it is None. *result gets a reference even
+ * on failure. For values, `key_rank` says where their items begin; otherwise it is -1. */
+bool prepare_output(PyObject *given, const array *like, int key_rank, PyObject **result,
+                    riffle_view *view);
+
+PyArray_Descr *index_dtype(void);
+
+/* What a function returns: its one or two results, whose references this takes over. */
+PyObject *conclude(reading outcome, PyObject *first, PyObject *second);
+
+/* Where an operation runs: on a GPU if any argument is there, so that a mismatch names the other.
+ */
+static inline riffle_device *device_of_both(riffle_device *a, riffle_device *b)
+{
+    return b && (!a || a == riffle_device_at(0)) ? b : a;
+}
+
+static inline bool read_parameters(PyObject *object, const char **text)
+{
+    return object == Py_None || PyArg_Parse(object, "s", text);
+}
+
 /* This thread's stream for a device; null for the CPU. */
 bool stream_for(riffle_device *device, riffle_stream **stream);
 
@@ -94,6 +119,7 @@ PyObject *download(riffle_view view, PyArray_Descr *dtype);
 
 bool add_tensors(PyObject *module);
 bool add_merge(PyObject *module);
+bool add_sort(PyObject *module);
 bool add_dlpack(PyObject *module);
 bool add_quantization(PyObject *module);
 bool add_planner(PyObject *module);

@@ -23,15 +23,6 @@ typedef struct merge_call {
     column keys, values;
 } merge_call;
 
-static bool same_item_shape(const riffle_view *a, const riffle_view *b, int rank)
-{
-    bool same = a->rank == b->rank && a->rank >= rank;
-    for (int axis = rank; same && axis < a->rank; axis++)
-        same = a->shape[axis] == b->shape[axis];
-    return same || RAISE(PyExc_ValueError,
-                         "values must have the shape of their keys, followed by one item shape");
-}
-
 static reading read_column(merge_call *call, PyObject *inputs, column *into)
 {
     for (size_t r = 0; r < call->count; r++) {
@@ -39,8 +30,7 @@ static reading read_column(merge_call *call, PyObject *inputs, column *into)
         reading outcome = read_array(PyTuple_GetItem(inputs, (Py_ssize_t)r), input);
         if (outcome != READ_OK) return outcome;
         if (!same_dtype(input->dtype, into->first.dtype)) return READ_NEEDS_CONVERSION;
-        if (!call->device || call->device == riffle_device_at(0))
-            call->device = input->device ? input->device : call->device;
+        call->device = device_of_both(call->device, input->device);
         into->views[r] = input->view;
         if (into == &call->keys) {
             if (input->view.type == RIFFLE_BYTES) return READ_NEEDS_CONVERSION;
@@ -58,16 +48,11 @@ static bool prepare_column(const merge_call *call, column *into, PyObject *given
     size_t shape[RIFFLE_MAX_RANK];
     memcpy(shape, into->first.view.shape, sizeof shape);
     shape[call->axis] = call->total;
-    into->result = given == Py_None ? new_array(call->device, dtype, into->first.view.rank, shape)
-                                    : Py_NewRef(given);
-    array out;
-    if (!into->result || !read_output(into->result, "out", dtype, &out)) return false;
-    if (into == &call->values) {
-        if (!same_item_shape(&out.view, &into->first.view, call->rank)) return false;
-        if (!fold_into_items(&out.view, call->rank))
-            return RAISE(PyExc_ValueError, "each value of out must be contiguous");
-    }
-    into->out = out.view;
+    array like = {riffle_view_reshape(into->first.view, into->first.view.rank, shape), dtype,
+                  call->device};
+    if (!prepare_output(given, &like, into == &call->values ? call->rank : -1, &into->result,
+                        &into->out))
+        return false;
     swap_to_last(&into->out, call->axis);
     for (size_t r = 0; r < call->count; r++)
         swap_to_last(&into->views[r], call->axis);
@@ -97,8 +82,7 @@ static bool read_options(PyObject *const *arguments, riffle_merge_options *optio
         assume_sorted = PyObject_IsTrue(arguments[ASSUME_SORTED]);
     *options = (riffle_merge_options){descending > 0, assume_sorted > 0, NULL};
     if (descending < 0 || assume_sorted < 0) return false;
-    return arguments[PARAMETERS] == Py_None ||
-           PyArg_Parse(arguments[PARAMETERS], "s", &options->parameters);
+    return read_parameters(arguments[PARAMETERS], &options->parameters);
 }
 
 static reading run(merge_call *call, PyObject *const *arguments)
@@ -115,11 +99,9 @@ static reading run(merge_call *call, PyObject *const *arguments)
     for (size_t r = 0; r < call->count; r++)
         call->total += call->keys.views[r].shape[call->axis];
 
-    static PyArray_Descr *index_dtype;
-    if (!index_dtype) index_dtype = PyArray_DescrFromType(NPY_INT64);
     riffle_stream *stream;
     if (!prepare_column(call, &call->keys, arguments[OUT],
-                        call->kind == INDICES ? index_dtype : call->keys.first.dtype) ||
+                        call->kind == INDICES ? index_dtype() : call->keys.first.dtype) ||
         (has_values &&
          !prepare_column(call, &call->values, arguments[OUT_VALUES], call->values.first.dtype)) ||
         !stream_for(call->device, &stream))
@@ -144,14 +126,8 @@ static PyObject *merge_as(merge_kind kind, PyObject *const *arguments, Py_ssize_
     if (!views) return PyErr_NoMemory();
     merge_call call = {kind, (size_t)count, .keys.views = views, .values.views = views + count};
     reading outcome = run(&call, arguments);
-    PyObject *result = outcome == READ_FAILED             ? NULL
-                       : outcome == READ_NEEDS_CONVERSION ? Py_NewRef(Py_NotImplemented)
-                       : call.values.result ? PyTuple_Pack(2, call.keys.result, call.values.result)
-                                            : Py_NewRef(call.keys.result);
-    Py_XDECREF(call.keys.result);
-    Py_XDECREF(call.values.result);
     if (views != few) PyMem_Free(views);
-    return result;
+    return conclude(outcome, call.keys.result, call.values.result);
 }
 
 static PyObject *merge(PyObject *module, PyObject *const *arguments, Py_ssize_t count)

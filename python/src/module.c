@@ -75,8 +75,8 @@ PyMODINIT_FUNC PyInit__core(void)
     if (PyArray_ImportNumPyAPI() < 0 || !succeeded(riffle_device_find("cpu", &cpu))) return NULL;
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddStringConstant(module, "version", riffle_version()) < 0 ||
-                   !add_tensors(module) || !add_merge(module) || !add_dlpack(module) ||
-                   !add_quantization(module) || !add_planner(module)))
+                   !add_tensors(module) || !add_merge(module) || !add_sort(module) ||
+                   !add_dlpack(module) || !add_quantization(module) || !add_planner(module)))
         Py_CLEAR(module);
     return module;
 }
