@@ -14,6 +14,8 @@ function(riffle_test name)
     "RIFFLE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache/${name};ASAN_OPTIONS=allocator_may_return_null=1;TSAN_OPTIONS=allocator_may_return_null=1:die_after_fork=0;LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/driver_leaks.txt;${test_ENVIRONMENT}")
 endfunction()
 
+set(simulator_tuning RIFFLE_TUNING=${CMAKE_CURRENT_SOURCE_DIR}/simulators.tuning)
+
 foreach(isa IN LISTS instruction_sets)
   riffle_test(conformance_${isa} COMMAND conformance cpu ${RIFFLE_TEST_EFFORT} ENVIRONMENT RIFFLE_ISA=${isa})
 endforeach()
@@ -31,7 +33,7 @@ if(oclgrind IN_LIST RIFFLE_TEST_DEVICES)
   find_library(OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind REQUIRED)
   riffle_test(conformance_oclgrind COMMAND conformance opencl 1
     ENVIRONMENT OCL_ICD_VENDORS=${OCLGRIND_DRIVER} OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1
-                OCLGRIND_BUILD_OPTIONS=-cl-opt-disable)
+                OCLGRIND_BUILD_OPTIONS=-cl-opt-disable ${simulator_tuning})
   # Oclgrind reports on standard error and leaves the exit status alone.
   set_tests_properties(conformance_oclgrind PROPERTIES
     PASS_REGULAR_EXPRESSION "Oclgrind Simulator.* 0 failed"

@@ -22,12 +22,12 @@ typedef struct riffle_operand {
     size_t position; /* within a list of arguments, or RIFFLE_NO_INPUT */
     riffle_access access;
     bool takes_length, takes_quantization;
+    bool in_place; /* set by riffle_call_check: it is the input that it may replace */
     const struct riffle_operand *replaces; /* the input that this output may be exactly */
 
     riffle_extent extent;   /* set by riffle_call_check */
     riffle_address address; /* likewise, and redirected by riffle_call_pack */
     riffle_storage *packed;
-    bool in_place; /* it is the input that it may replace */
 } riffle_operand;
 
 typedef struct riffle_call {

@@ -27,9 +27,9 @@ static void impose_pattern(ordering order, char *keys, size_t count)
 /* Tight clusters far apart, which defeat a key's leading bits; or floats without specials. */
 static void reshape_bits(riffle_type type, char *keys, size_t count)
 {
-    size_t bytes = riffle_type_bytes(type), kind = random_below(6);
-    uint64_t mask = kind == 0  ? ((uint64_t)0xC3 << (8 * bytes - 8) | 0x3FF)
-                    : kind < 3 ? ~((uint64_t)1 << (8 * bytes - 2))
+    size_t bytes = riffle_type_bytes(type), top_byte = 8 * (bytes - 1) % 64, kind = random_below(6);
+    uint64_t mask = kind == 0  ? ((uint64_t)0xC3 << top_byte | 0x3FF)
+                    : kind < 3 ? ~((uint64_t)0x40 << top_byte)
                                : UINT64_MAX;
     for (size_t i = 0; type != RIFFLE_BOOL && i < count; i++) {
         uint64_t bits = 0;
@@ -156,6 +156,18 @@ TEST(short_sorts_equal_a_stable_sort)
         check_sort(random_problem(1, 100 + scaled(2500), false, sort_parameters));
 }
 
+TEST(a_sort_in_blocks_of_a_gpus_size_is_right)
+{
+    if (on_cpu) skip_test("the CPU has no blocks of threads");
+    problem p = {{RIFFLE_U8},
+                 .count = 4000,
+                 .segments = 1,
+                 .offsets = (int64_t[]){0, 4000},
+                 .parameters = "block_size=256 items_per_thread=15"};
+    p.keys = random_keys(RIFFLE_U8, ANY_BITS, p.count);
+    check_sort(p);
+}
+
 TEST(long_sorts_equal_a_stable_sort)
 {
     for (size_t i = cases(200); i > 0; i--)
@@ -205,7 +217,8 @@ TEST(top_k_equals_the_start_of_a_stable_sort)
         size_t segments = random_below(2) ? 1 : 1 + random_below(30);
         problem p = random_problem(segments, 200 + scaled(20000) / segments, random_below(4) == 0,
                                    parameters);
-        size_t k = random_below(6) ? random_length(p.shortest) % (p.shortest + 1) : p.shortest,
+        size_t drawn = random_length(p.shortest),
+               k = random_below(6) && drawn < p.shortest ? drawn : p.shortest,
                bytes = riffle_type_bytes(p.order.type);
         int64_t *list = all_positions(&p);
         refine(&p, p.order, p.keys, list);

@@ -21,4 +21,4 @@ target_compile_definitions(simulated_cuda PRIVATE "DIALECT=\"${CMAKE_CURRENT_SOU
 target_compile_definitions(simulated_nvrtc PRIVATE "REAL_NVRTC=\"${NVRTC_LIBRARY}\"")
 
 riffle_test(conformance_simulated_cuda COMMAND conformance cuda 8
-  ENVIRONMENT LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR})
+  ENVIRONMENT LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR} ${simulator_tuning})

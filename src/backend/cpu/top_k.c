@@ -117,7 +117,7 @@ static void take_best(const selector *s, char *best, char *indices, size_t adden
 
 static int64_t limit_from_window(const selector *s, const char *keys, size_t count)
 {
-    size_t groups = round_up(2 * s->k, 64),
+    size_t groups = max_size(round_up(2 * s->k, 64), 64),
            window = min_size(count, max_size(s->window_keys, 8 * groups)) / groups * groups;
     if (window < 2 * groups) return riffle_highest_rank(s->order.bytes);
     riffle_kernels_for(s->order.bytes)->lower_minima(&s->order, keys, window, s->slots, groups);
