@@ -111,6 +111,8 @@ __attribute__((noinline)) static bool sort_by_proxies(const sorter *s, riffle_ke
     static const riffle_order unsigned_order = {.bytes = 4, .flip = INT32_MIN};
     _Alignas(CACHE_LINE) uint32_t proxies[MOST_PROXIES];
     _Alignas(CACHE_LINE) char copy[8 * MOST_PROXIES];
+    /* Between floats of opposite signs lie all the small exponents, which would use up the bits. */
+    if (range->order.infinity && range->lowest < 0 && range->highest > 0) return false;
     riffle_survey survey = s->kernels->survey(&range->order, range->from, range->count);
     bool exact =
         !range->order.infinity && (uint64_t)survey.highest - (uint64_t)survey.lowest <= UINT32_MAX;
@@ -141,24 +143,13 @@ static void finish(const sorter *s, riffle_key_range range)
     }
 }
 
-/* Between floats of opposite signs lie all the small exponents, which would use up a proxy's bits.
- */
-static bool needs_cut_at_zero(const sorter *s, const riffle_key_range *range)
-{
-    return s->by_proxies && range->order.infinity && range->count >= LEAST_PROXIES &&
-           range->lowest < 0 && range->highest >= 0;
-}
-
 static void sort_alone(const sorter *s, riffle_key_range range, size_t patience)
 {
-    while ((range.count > s->block_keys || needs_cut_at_zero(s, &range)) &&
-           range.lowest < range.highest) {
+    while (range.count > s->block_keys && range.lowest < range.highest) {
         size_t samples = range.count < 4 * s->block_keys    ? 32
                          : range.count < 64 * s->block_keys ? 64
                                                             : 256;
-        int64_t pivot = range.count <= s->block_keys ? -1
-                        : patience                   ? choose_pivot(s, &range, samples, 1, 2)
-                                                     : middle_of(&range);
+        int64_t pivot = patience ? choose_pivot(s, &range, samples, 1, 2) : middle_of(&range);
         if (range.lowest == range.highest) break;
         riffle_key_range sides[2];
         cut(&range, pivot,
