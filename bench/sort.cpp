@@ -13,7 +13,8 @@ template <class T> Array<T> make_keys(const std::string &shape, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (shape == "all equal" || shape == "two distinct" || shape == "few distinct")
             keys[i] = few[generator()() % few.size()];
-        if (shape == "skewed") keys[i] = T(count / (1 + generator()() % count));
+        if (shape == "skewed")
+            keys[i] = T(size_t(double(count) / double(1 + generator()() % count)));
     }
     if (shape == "sorted" || shape == "reversed" || shape == "nearly sorted" ||
         shape == "organ pipe")

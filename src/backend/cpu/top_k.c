@@ -42,26 +42,27 @@ static riffle_candidates carve_candidates(riffle_address *rest, size_t capacity,
 
 static bool is_sorted_whole(size_t k, size_t length) { return length <= max_size(SLACK * k, 64); }
 
-static selector carve_selector(const top_k_work *work, riffle_address *rest)
+/* Filled in place: copying it while its fields are still being stored stalls a short call. */
+static void carve_selector(const top_k_work *work, riffle_address *rest, selector *s)
 {
     const riffle_sort_job *job = work->job;
-    size_t bytes = job->columns->order.bytes, capacity = SLACK * job->k + 2 * RIFFLE_FILTER_STEP;
-    selector s = {{work->plan->parameters[BLOCK_BYTES], SIZE_MAX, 1},
-                  job->columns->order,
-                  job->k,
-                  work->plan->parameters[WINDOW_BYTES] / bytes};
-    if (is_sorted_whole(job->k, job->length)) capacity = 0;
-    s.kept = carve_candidates(rest, capacity, bytes);
-    s.spare = carve_candidates(rest, capacity, bytes);
-    s.slots = riffle_carve_host(
+    size_t bytes = job->columns->order.bytes,
+           capacity =
+               is_sorted_whole(job->k, job->length) ? 0 : SLACK * job->k + 2 * RIFFLE_FILTER_STEP;
+    s->tuning = (riffle_sort_tuning){work->plan->parameters[BLOCK_BYTES], SIZE_MAX, 1};
+    s->order = job->columns->order;
+    s->k = job->k;
+    s->window_keys = work->plan->parameters[WINDOW_BYTES] >> floor_log2(bytes);
+    s->kept = carve_candidates(rest, capacity, bytes);
+    s->spare = carve_candidates(rest, capacity, bytes);
+    s->slots = riffle_carve_host(
         rest, max_size(capacity ? capacity : job->length, RIFFLE_BATCH_KEYS) * sizeof(uint64_t));
-    return s;
 }
 
-static selector selector_of(const top_k_work *work, size_t worker)
+static void find_selector(const top_k_work *work, size_t worker, selector *s)
 {
     riffle_address rest = riffle_advance(work->workers, worker * work->worker_bytes);
-    return carve_selector(work, &rest);
+    carve_selector(work, &rest, s);
 }
 
 static size_t parts_for(const riffle_sort_job *job, size_t length, size_t threads)
@@ -73,7 +74,8 @@ static void lay_out(top_k_work *work, riffle_address *rest)
 {
     const riffle_sort_job *job = work->job;
     riffle_address one = {0};
-    carve_selector(work, &one);
+    selector measured;
+    carve_selector(work, &one, &measured);
     work->worker_bytes = one.offset;
     size_t parts = parts_for(job, job->length, work->plan->tiles);
     work->workers =
@@ -117,7 +119,8 @@ static void take_best(const selector *s, char *best, char *indices, size_t adden
 
 static int64_t limit_from_window(const selector *s, const char *keys, size_t count)
 {
-    size_t groups = max_size(round_up(2 * s->k, 64), 64),
+    /* Whole vectors, of up to 64 bytes. */
+    size_t step = s->order.bytes == 1 ? 64 : 32, groups = max_size(round_up(2 * s->k, step), step),
            window = min_size(count, max_size(s->window_keys, 8 * groups)) / groups * groups;
     if (window < 2 * groups) return riffle_highest_rank(s->order.bytes);
     riffle_kernels_for(s->order.bytes)->lower_minima(&s->order, keys, window, s->slots, groups);
@@ -127,43 +130,45 @@ static int64_t limit_from_window(const selector *s, const char *keys, size_t cou
     return riffle_rank(&minima.order, s->slots, s->k - 1);
 }
 
-static void select_best(selector s, const char *keys, size_t count, char *best, char *indices,
+static void select_best(selector *s, const char *keys, size_t count, char *best, char *indices,
                         size_t addend)
 {
-    if (is_sorted_whole(s.k, count)) {
-        take_first(&s, keys, 1, count, best, indices, addend);
+    if (is_sorted_whole(s->k, count)) {
+        take_first(s, keys, 1, count, best, indices, addend);
         return;
     }
-    size_t bytes = s.order.bytes;
-    int64_t limit = limit_from_window(&s, keys, count);
+    size_t bytes = s->order.bytes;
+    int64_t limit = limit_from_window(s, keys, count);
     for (size_t done = 0, before = 0;
-         (done = riffle_kernels_for(bytes)->filter(&s.order, keys, done, count, limit, &s.kept)) <
+         (done = riffle_kernels_for(bytes)->filter(&s->order, keys, done, count, limit, &s->kept)) <
          count;
          before = done) {
-        take_best(&s, s.spare.keys, (char *)s.spare.indices, 0);
-        riffle_candidates full = s.kept;
-        s.kept = s.spare;
-        s.kept.count = s.k;
-        s.spare = full;
-        s.spare.count = 0;
-        int64_t last = riffle_rank(&s.order, s.kept.keys, s.k - 1);
+        take_best(s, s->spare.keys, (char *)s->spare.indices, 0);
+        riffle_candidates full = s->kept;
+        s->kept = s->spare;
+        s->kept.count = s->k;
+        s->spare = full;
+        s->spare.count = 0;
+        int64_t last = riffle_rank(&s->order, s->kept.keys, s->k - 1);
         if (last == ~riffle_highest_rank(bytes)) break;
         limit = last - 1 < limit ? last - 1 : limit;
         /* On random input the buffer fills ever more slowly, and looking ahead would gain nothing.
          */
-        int64_t ahead = done - before < 2 * before + s.window_keys + 2 * s.kept.capacity
-                            ? limit_from_window(&s, keys + done * bytes, count - done)
+        int64_t ahead = done - before < 2 * before + s->window_keys + 2 * s->kept.capacity
+                            ? limit_from_window(s, keys + done * bytes, count - done)
                             : limit;
         limit = ahead < limit ? ahead : limit;
     }
-    take_best(&s, best, indices, addend);
+    take_best(s, best, indices, addend);
 }
 
 static void select_part(void *context, size_t part, size_t begin, size_t end)
 {
     const top_k_work *work = context;
     size_t bytes = work->job->columns->order.bytes, place = part * work->job->k;
-    select_best(selector_of(work, part), work->shared_keys + begin * bytes, end - begin,
+    selector s;
+    find_selector(work, part, &s);
+    select_best(&s, work->shared_keys + begin * bytes, end - begin,
                 work->finalists.keys + place * bytes, (char *)(work->finalists.indices + place),
                 begin);
 }
@@ -172,7 +177,8 @@ static void select_batch(void *context, const riffle_batch *batch)
 {
     top_k_work *work = context;
     const riffle_sort_job *job = work->job;
-    selector s = selector_of(work, batch->worker);
+    selector s;
+    find_selector(work, batch->worker, &s);
     size_t bytes = s.order.bytes, addend = job->offsets.memory ? batch->first : 0,
            parts = parts_for(job, batch->length, batch->threads);
     const char *keys = riffle_element(job->columns->keys, batch->first, bytes);
@@ -182,11 +188,11 @@ static void select_batch(void *context, const riffle_batch *batch)
         take_first(&s, keys, batch->rows, batch->length, best, indices, addend);
     } else if (parts == 1) {
         s.tuning.threads = is_sorted_whole(job->k, batch->length) ? batch->threads : 1;
-        select_best(s, keys, batch->length, best, indices, addend);
+        select_best(&s, keys, batch->length, best, indices, addend);
     } else {
         work->shared_keys = keys;
         riffle_parallel_shares(select_part, work, batch->length, parts);
-        select_best(s, work->finalists.keys, parts * job->k, best, indices, 0);
+        select_best(&s, work->finalists.keys, parts * job->k, best, indices, 0);
         look_up(&work->finalists, indices, job->k, addend);
     }
 }
