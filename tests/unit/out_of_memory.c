@@ -88,7 +88,8 @@ static void fail_each_allocation(riffle_status (*scenario)(riffle_device *),
 
 enum { RUNS = 20, RUN_KEYS = 4 };
 
-static riffle_status merge_strided_runs(riffle_stream *stream, riffle_view keys, riffle_view out)
+static riffle_status merge_and_sort_strided(riffle_stream *stream, riffle_view keys,
+                                            riffle_view out)
 {
     int32_t host[RUNS * RUN_KEYS * 2] = {0};
     riffle_view runs[RUNS];
@@ -98,12 +99,14 @@ static riffle_status merge_strided_runs(riffle_stream *stream, riffle_view keys,
     for (size_t r = 0; r < RUNS; r++)
         runs[r] = keys;
     TRY(riffle_merge_many(stream, runs, RUNS, out, NULL));
+    TRY(riffle_sort_pairs(stream, keys, riffle_view_slice(out, 0, RUN_KEYS), keys,
+                          riffle_view_slice(out, 0, RUN_KEYS), NULL));
     riffle_view every_other = RIFFLE_VIEW(host, out.shape[0]);
     every_other.strides[0] *= 2;
     return riffle_download(out, every_other);
 }
 
-static riffle_status merge_on_a_stream(riffle_device *device)
+static riffle_status work_on_a_stream(riffle_device *device)
 {
     riffle_stream *stream = NULL;
     riffle_tensor *keys = NULL, *out = NULL;
@@ -111,7 +114,7 @@ static riffle_status merge_on_a_stream(riffle_device *device)
     riffle_status status = riffle_stream_create(device, &stream);
     THEN(riffle_tensor_create(device, like, &keys));
     THEN(riffle_tensor_create(device, like, &out));
-    THEN(merge_strided_runs(stream, riffle_tensor_view(keys), riffle_tensor_view(out)));
+    THEN(merge_and_sort_strided(stream, riffle_tensor_view(keys), riffle_tensor_view(out)));
     riffle_tensor_destroy(keys);
     riffle_stream_destroy(stream);
     riffle_tensor_destroy(out);
@@ -170,7 +173,7 @@ static riffle_status fill_an_arena(riffle_device *device)
 
 UNIT_TEST(on_the_cpu)
 {
-    fail_each_allocation(merge_on_a_stream, "cpu");
+    fail_each_allocation(work_on_a_stream, "cpu");
     fail_each_allocation(quantize_in_a_group, "cpu");
     fail_each_allocation(fill_an_arena, "cpu");
 }
@@ -181,7 +184,7 @@ UNIT_TEST(on_opencl)
     print_message("the OpenCL driver is not built with the thread sanitizer\n");
     skip();
 #endif
-    fail_each_allocation(merge_on_a_stream, "opencl");
+    fail_each_allocation(work_on_a_stream, "opencl");
     fail_each_allocation(quantize_in_a_group, "opencl");
 }
 
