@@ -63,9 +63,9 @@ static problem random_problem(size_t segments, size_t longest, bool ragged,
     p.keys = hard_keys(p.order, p.count);
     if (ragged) p.device_offsets = to_device(RIFFLE_VIEW(p.offsets, segments + 1));
     if (on_cpu) CHECK_OK(riffle_set_threads(1 + (int)random_below(5)));
-    p.parameters = on_cpu            ? cpu_parameters[random_below(4)]
-                   : random_below(2) ? "select_keys=8 blocks=3"
-                                     : NULL;
+    static const char *const device_parameters[] = {
+        NULL, "select_keys=8 blocks=3", "select_keys=8 blocks=3 block_size=8 items_per_thread=15"};
+    p.parameters = on_cpu ? cpu_parameters[random_below(4)] : PICK(device_parameters);
     describe_case("%zu %s keys in %zu %s, %s, %d threads, %s", p.count,
                   riffle_type_name(p.order.type), segments, ragged ? "segments" : "rows",
                   p.order.descending ? "descending" : "ascending", riffle_get_threads(),

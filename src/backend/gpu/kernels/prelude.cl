@@ -7,7 +7,8 @@ typedef char i8;
 typedef long i64;
 typedef ulong u64;
 #define KERNEL __kernel __attribute__((reqd_work_group_size(BLOCK_SIZE, 1, 1))) void
-#define FUNCTION static inline
+/* PoCL 3.1 miscompiles a kernel whose barriers are in a function that stays a call. */
+#define FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define LOCAL __local       /* in a pointer's type */
 #define LOCAL_ARRAY __local /* in a declaration */
