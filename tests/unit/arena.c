@@ -70,6 +70,13 @@ UNIT_TEST(fill_alone_never_grows_under_small_objects)
     riffle_arena_destroy(arena);
 }
 
+/* The gaps between objects take buffers of twice the size. */
+#ifdef __SANITIZE_ADDRESS__
+#define GUARD_FACTOR ((size_t)2)
+#else
+#define GUARD_FACTOR ((size_t)1)
+#endif
+
 UNIT_TEST(the_default_settles_on_any_load_and_gives_idle_memory_back)
 {
     const size_t loads[][3] = {{16 * MIB, 32, 32},   {20000, 16, 48},
@@ -86,7 +93,7 @@ UNIT_TEST(the_default_settles_on_any_load_and_gives_idle_memory_back)
         for (int epoch = 0; epoch < 3; epoch++)
             run_epoch(arena, loads[l][0], loads[l][1], loads[l][2]);
         assert_in_range(riffle_arena_measure(arena).reserved_bytes, 1,
-                        6 * counts.allocated_bytes + MIB / 4);
+                        GUARD_FACTOR * 6 * counts.allocated_bytes + MIB / 4);
     }
     for (int epoch = 0; epoch < 5; epoch++)
         riffle_arena_reset(arena);

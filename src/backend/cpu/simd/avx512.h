@@ -62,8 +62,14 @@ ALWAYS_INLINE vec_mask mask_none(void) { return 0; }
 ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return a | b; }
 ALWAYS_INLINE vec_mask mask_and(vec_mask a, vec_mask b) { return a & b; }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return mask != 0; }
-ALWAYS_INLINE uint64_t mask_bits(vec_mask mask) { return mask; }
-ALWAYS_INLINE size_t mask_count(vec_mask mask) { return (size_t)_mm_popcnt_u64(mask); }
+/* The barrier keeps GCC 12 from fusing a comparison with this widening, which it may then spill at
+ * the mask's width and reload at 64 bits. Masks must become integers only through here. */
+ALWAYS_INLINE uint64_t mask_bits(vec_mask mask)
+{
+    __asm__("" : "+k"(mask));
+    return mask;
+}
+ALWAYS_INLINE size_t mask_count(vec_mask mask) { return (size_t)_mm_popcnt_u64(mask_bits(mask)); }
 
 ALWAYS_INLINE vec vec_permute(vec v, vec index) { return OP(permutexvar)(index, v); }
 ALWAYS_INLINE vec vec_reverse(vec v)
@@ -108,8 +114,8 @@ ALWAYS_INLINE void vec_keep(vec v, vec_mask mask, char *to)
 ALWAYS_INLINE void vec_divide(vec v, vec_mask mask, char *low, char *high_end)
 {
 #if LANE_BITS == 64
-    vec ordered = vec_permute(
-        v, _mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)&riffle_lane_orders[mask])));
+    vec ordered = vec_permute(v, _mm512_cvtepu8_epi64(_mm_loadl_epi64(
+                                     (const void *)&riffle_lane_orders[mask_bits(mask)])));
     vec_store(low, ordered);
     vec_store(high_end - VECTOR_BYTES, ordered);
 #else
