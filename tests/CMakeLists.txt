@@ -28,12 +28,12 @@ if(opencl IN_LIST RIFFLE_TEST_DEVICES)
 endif()
 
 if(oclgrind IN_LIST RIFFLE_TEST_DEVICES)
-  # As a driver behind the OpenCL loader, since Riffle opens that by name. Unoptimized, because
-  # Oclgrind lacks some of the intrinsics that its own optimizer emits.
+  # As a driver behind the OpenCL loader, since Riffle opens that by name. Unoptimized and not
+  # inlined, because Oclgrind lacks some of the intrinsics that its own optimizer emits.
   find_library(OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind REQUIRED)
   riffle_test(conformance_oclgrind COMMAND conformance opencl 1
     ENVIRONMENT OCL_ICD_VENDORS=${OCLGRIND_DRIVER} OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1
-                OCLGRIND_BUILD_OPTIONS=-cl-opt-disable ${simulator_tuning})
+                "OCLGRIND_BUILD_OPTIONS=-cl-opt-disable -Dalways_inline=noinline" ${simulator_tuning})
   # Oclgrind reports on standard error and leaves the exit status alone.
   set_tests_properties(conformance_oclgrind PROPERTIES
     PASS_REGULAR_EXPRESSION "Oclgrind Simulator.* 0 failed"
