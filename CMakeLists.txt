@@ -48,6 +48,8 @@ endfunction()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/backend/cpu/kernels/*.c)
 list(REMOVE_ITEM sources ${kernel_sources})
+# Those are the command's.
+list(FILTER sources EXCLUDE REGEX "/src/audit/[^/]*$")
 add_library(riffle_objects OBJECT ${sources})
 riffle_configure(riffle_objects)
 riffle_embed(riffle_embedded_tables ${PROJECT_SOURCE_DIR} tuning/*.tuning)

@@ -71,8 +71,9 @@ lint: python-tools
 # Debian's Highway is too old to be the peer, so the peers come from conda-forge, through micromamba.
 bench: python
 	@scripts/install-packages $(PEER_PACKAGES)
-	$(VENV)/pip install -q --no-cache-dir torch polars
-	test -d build/peers || micromamba create -q -y -p $(CURDIR)/build/peers -c conda-forge libhwy=1.4 mimalloc=3
+	$(VENV)/pip install -q --no-cache-dir torch polars faiss-cpu
+	test -d build/peers || micromamba create -q -y -p $(CURDIR)/build/peers -c conda-forge libhwy=1.4 mimalloc=3 \
+	    onednn=3.13 tbb-devel taskflow
 	$(call build,bench,-DRIFFLE_BENCH=ON -DRIFFLE_CLI=OFF -DCMAKE_PREFIX_PATH=$(CURDIR)/build/peers)
 	status=0; build/bench/bench/peers $(ONLY) || status=1; \
 	    $(VENV)/python bench/binding.py $(ONLY) || status=1; \
