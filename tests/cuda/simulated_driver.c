@@ -12,7 +12,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { MOST_THREADS = 1024, STACK_BYTES = 64 << 10, MOST_ARGUMENTS = 48 };
+enum { MOST_THREADS = 1024, STACK_BYTES = 64 << 10, MOST_ARGUMENTS = 128 };
 #define MEMORY_BYTES ((size_t)16 << 30)
 
 static char primary_context;
@@ -177,13 +177,15 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 }
 
 /* Every parameter is 64 bits wide, and the calling convention ignores surplus ones. */
-#define EIGHT(x) x, x, x, x, x, x, x, x
-#define EIGHT_FROM(a, n)                                                                        \
-    (a)[n], (a)[(n) + 1], (a)[(n) + 2], (a)[(n) + 3], (a)[(n) + 4], (a)[(n) + 5], (a)[(n) + 6], \
-        (a)[(n) + 7]
+#define FOUR(EACH, n) EACH(n), EACH((n) + 1), EACH((n) + 2), EACH((n) + 3)
+#define SIXTEEN(EACH, n) \
+    FOUR(EACH, n), FOUR(EACH, (n) + 4), FOUR(EACH, (n) + 8), FOUR(EACH, (n) + 12)
+#define SIXTY_FOUR(EACH, n) \
+    SIXTEEN(EACH, n), SIXTEEN(EACH, (n) + 16), SIXTEEN(EACH, (n) + 32), SIXTEEN(EACH, (n) + 48)
+#define PARAMETER(n) uint64_t
+#define ARGUMENT(n) launch.arguments[n]
 struct CUfunc_st {
-    void (*code)(EIGHT(uint64_t), EIGHT(uint64_t), EIGHT(uint64_t), EIGHT(uint64_t),
-                 EIGHT(uint64_t), EIGHT(uint64_t));
+    void (*code)(SIXTY_FOUR(PARAMETER, 0), SIXTY_FOUR(PARAMETER, 64));
     unsigned *block_index, *thread_index;
 };
 
@@ -213,9 +215,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 
 static void run_thread(void)
 {
-    const uint64_t *a = launch.arguments;
-    launch.function->code(EIGHT_FROM(a, 0), EIGHT_FROM(a, 8), EIGHT_FROM(a, 16), EIGHT_FROM(a, 24),
-                          EIGHT_FROM(a, 32), EIGHT_FROM(a, 40));
+    launch.function->code(SIXTY_FOUR(ARGUMENT, 0), SIXTY_FOUR(ARGUMENT, 64));
 }
 
 static void prepare_thread(unsigned thread)

@@ -5,8 +5,17 @@
 #include "backend/backend.h"
 #include "backend/cpu/kernels.h"
 
+typedef enum riffle_isa {
+    RIFFLE_PORTABLE,
+    RIFFLE_NEON,
+    RIFFLE_AVX2,
+    RIFFLE_AVX512,
+    RIFFLE_ISA_COUNT
+} riffle_isa;
+
 typedef struct riffle_cpu {
     riffle_device device;
+    riffle_isa isa;
     const riffle_cpu_kernels *kernels[4]; /* by the logarithm of the width in bytes */
     size_t private_cache_bytes;           /* the second level */
     size_t shared_cache_bytes;            /* the last level */

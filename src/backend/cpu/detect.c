@@ -26,16 +26,15 @@ DECLARE_KERNELS(neon);
 DECLARE_KERNELS(avx2);
 DECLARE_KERNELS(avx512);
 
-typedef enum isa { PORTABLE, NEON, AVX2, AVX512, ISA_COUNT } isa;
-static const char *const isa_names[ISA_COUNT] = {"portable", "neon", "avx2", "avx512"};
+static const char *const isa_names[RIFFLE_ISA_COUNT] = {"portable", "neon", "avx2", "avx512"};
 
-static const riffle_cpu_kernels *const isa_kernels[ISA_COUNT][4] = {
-    [PORTABLE] = KERNELS(portable),
+static const riffle_cpu_kernels *const isa_kernels[RIFFLE_ISA_COUNT][4] = {
+    [RIFFLE_PORTABLE] = KERNELS(portable),
 #if defined(__x86_64__)
-    [AVX2] = KERNELS(avx2),
-    [AVX512] = KERNELS(avx512),
+    [RIFFLE_AVX2] = KERNELS(avx2),
+    [RIFFLE_AVX512] = KERNELS(avx512),
 #elif defined(__aarch64__)
-    [NEON] = KERNELS(neon),
+    [RIFFLE_NEON] = KERNELS(neon),
 #endif
 };
 
@@ -45,7 +44,7 @@ static riffle_error detection_error;
 #if defined(__x86_64__)
 
 /* These mirror the compiler flags in cmake/kernels.cmake. */
-static bool can_run(isa candidate)
+static bool can_run(riffle_isa candidate)
 {
     __builtin_cpu_init();
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
@@ -53,7 +52,8 @@ static bool can_run(isa candidate)
     bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") &&
                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
                   __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2");
-    return candidate == PORTABLE || (candidate == AVX2 && avx2) || (candidate == AVX512 && avx512);
+    return candidate == RIFFLE_PORTABLE || (candidate == RIFFLE_AVX2 && avx2) ||
+           (candidate == RIFFLE_AVX512 && avx512);
 }
 
 static void name_processor(riffle_device_info *info)
@@ -85,7 +85,7 @@ static void name_processor(riffle_device_info *info)
 
 #include <sys/utsname.h>
 
-static bool can_run(isa candidate) { return isa_kernels[candidate][0] != NULL; }
+static bool can_run(riffle_isa candidate) { return isa_kernels[candidate][0] != NULL; }
 
 static void name_processor(riffle_device_info *info)
 {
@@ -122,18 +122,18 @@ static void read_cache_sizes(riffle_cpu *cpu)
     }
 }
 
-static riffle_status choose_isa(isa *chosen)
+static riffle_status choose_isa(riffle_isa *chosen)
 {
     const char *cap = getenv("RIFFLE_ISA");
-    int level = ISA_COUNT - 1;
+    int level = RIFFLE_ISA_COUNT - 1;
     while (cap && *cap && level >= 0 && strcasecmp(cap, isa_names[level]) != 0)
         level--;
     if (level < 0)
         return riffle_fail(RIFFLE_ERROR_SETTING,
                            "RIFFLE_ISA is '%s'; it must be portable, neon, avx2 or avx512", cap);
-    while (level > PORTABLE && !can_run((isa)level))
+    while (level > RIFFLE_PORTABLE && !can_run((riffle_isa)level))
         level--;
-    *chosen = (isa)level;
+    *chosen = (riffle_isa)level;
     return RIFFLE_OK;
 }
 
@@ -150,10 +150,11 @@ static void fill_lane_orders(void)
 static void detect(void)
 {
     fill_lane_orders();
-    isa chosen = PORTABLE;
+    riffle_isa chosen = RIFFLE_PORTABLE;
     riffle_error_keep(&detection_error, choose_isa(&chosen));
     riffle_error_keep(&detection_error, riffle_pool_check_settings());
     riffle_cpu *cpu = &riffle_this_cpu;
+    cpu->isa = chosen;
     memcpy(cpu->kernels, isa_kernels[chosen], sizeof cpu->kernels);
     read_cache_sizes(cpu);
 

@@ -14,7 +14,8 @@ typedef struct riffle_binary {
     size_t bytes;
 } riffle_binary;
 
-#define RIFFLE_MAX_ARGUMENTS 48
+/* OpenCL promises 1,024 bytes of them. */
+#define RIFFLE_MAX_ARGUMENTS 127
 
 /* A kernel takes only buffers, which may be null, and 64-bit integers. */
 typedef struct riffle_arguments {

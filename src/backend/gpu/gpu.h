@@ -46,6 +46,7 @@ void riffle_faults_free(riffle_gpu_queue *queue);
 typedef struct riffle_variant {
     const char *file;
     char defines[256];
+    const char *generated; /* null, or source that goes between the prelude and the file */
 } riffle_variant;
 
 /* Compiles on first use, through the cache on disk. `kernel` is a literal. */

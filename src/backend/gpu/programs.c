@@ -16,6 +16,7 @@ typedef struct riffle_program {
         const char *name;
         void *handle;
     } kernels[MOST_KERNELS_PER_FILE];
+    char generated[];
 } riffle_program;
 
 static const char *embedded_text(const char *name)
@@ -26,11 +27,16 @@ static const char *embedded_text(const char *name)
     return file->text;
 }
 
+static const char *generated_of(const riffle_variant *variant)
+{
+    return variant->generated ? variant->generated : "";
+}
+
 static char *source_of(const riffle_variant *variant)
 {
     char *source;
-    return asprintf(&source, "%s%s%s", variant->defines, embedded_text("prelude.cl"),
-                    embedded_text(variant->file)) < 0
+    return asprintf(&source, "%s%s%s%s", variant->defines, embedded_text("prelude.cl"),
+                    generated_of(variant), embedded_text(variant->file)) < 0
                ? NULL
                : source;
 }
@@ -55,14 +61,16 @@ static riffle_status find_program(riffle_gpu *gpu, const riffle_variant *variant
 {
     for (*found = gpu->programs; *found; *found = (*found)->next)
         if (strcmp((*found)->variant.file, variant->file) == 0 &&
-            strcmp((*found)->variant.defines, variant->defines) == 0)
+            strcmp((*found)->variant.defines, variant->defines) == 0 &&
+            strcmp((*found)->generated, generated_of(variant)) == 0)
             return RIFFLE_OK;
     const riffle_device_info *info = &gpu->device.info;
     char *source = source_of(variant), *identity = NULL;
     if (source && asprintf(&identity, "%s\n%s\n%s\n%s\n%s", info->model, info->architecture,
                            info->driver, gpu->compiler, source) < 0)
         identity = NULL;
-    riffle_program *program = calloc(1, sizeof *program);
+    size_t generated_bytes = strlen(generated_of(variant)) + 1;
+    riffle_program *program = calloc(1, sizeof *program + generated_bytes);
     riffle_status status = identity && program
                                ? load_or_compile(gpu, identity, source, &program->module)
                                : riffle_fail_memory(sizeof *program);
@@ -73,6 +81,7 @@ static riffle_status find_program(riffle_gpu *gpu, const riffle_variant *variant
         return status;
     }
     program->variant = *variant;
+    program->variant.generated = memcpy(program->generated, generated_of(variant), generated_bytes);
     program->next = gpu->programs;
     *found = gpu->programs = program;
     return RIFFLE_OK;

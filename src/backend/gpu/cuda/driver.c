@@ -89,7 +89,7 @@ static riffle_status find_kernel(riffle_gpu *gpu, void *module, const char *name
 static riffle_status launch(riffle_gpu *gpu, void *queue, void *kernel, size_t groups,
                             size_t group_size, const riffle_arguments *arguments)
 {
-    void *pointers[RIFFLE_MAX_ARGUMENTS] = {0};
+    void *pointers[RIFFLE_MAX_ARGUMENTS + 1] = {0};
     for (size_t i = 0; i < arguments->count; i++)
         pointers[i] = (void *)&arguments->values[i];
     return CALL(gpu, LaunchKernel, kernel, (unsigned)groups, 1, 1, (unsigned)group_size, 1, 1, 0,
