@@ -3,11 +3,17 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 VENV = build/venv/bin
 
-BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libjansson-dev
+BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libjansson-dev libyaml-dev
 PYTHON_PACKAGES = python3-dev python3-venv
 PEER_PACKAGES = g++ libthrust-dev libboost-dev ocl-icd-opencl-dev pocl-opencl-icd
 TEST_PACKAGES = g++ libcmocka-dev pocl-opencl-icd oclgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-LINT_PACKAGES = clang-format clang-tidy libhwy-dev libmimalloc-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+LINT_PACKAGES = clang-format clang-tidy libhwy-dev libmimalloc-dev libdnnl-dev libtbb-dev \
+	gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+# References for the audit. Older systems lack some, and the tests that need one are then skipped.
+AUDIT_PACKAGES = llvm-19 chromium libbenchmark-dev
+
+# The user's own table must not steer the tests or the benchmarks.
+test test-c test-address test-thread test-neon test-python test-parsers bench: export RIFFLE_TUNING = none
 
 # $(call build,FOLDER,OPTIONS)
 build = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) && cmake --build build/$(1) -j $(JOBS)
@@ -16,7 +22,7 @@ check = $(call build,$(1),-DRIFFLE_TESTS=ON -DRIFFLE_WERROR=ON $(2)) && \
 SANITIZED = -DCMAKE_BUILD_TYPE=Sanitized -DRIFFLE_CLI=OFF
 
 .PHONY: all demo install test test-c test-address test-thread test-neon test-python lint bench
-.PHONY: test-packages python-tools python clean
+.PHONY: test-parsers test-packages python-tools python clean
 .NOTPARALLEL:
 
 all:
@@ -31,7 +37,7 @@ install: all
 	cmake --install build/release --prefix $(PREFIX)
 	@[ "$$(id -u)" != 0 ] || ldconfig
 
-test: test-c test-address test-thread test-neon test-python
+test: test-c test-address test-thread test-neon test-python test-parsers
 
 test-packages:
 	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
@@ -40,7 +46,7 @@ test-c: test-packages
 	$(call check,release)
 
 test-address: test-packages
-	$(call check,address,$(SANITIZED) -DRIFFLE_TEST_EFFORT=25 -DRIFFLE_TEST_DEVICES=opencl \
+	$(call check,address,$(SANITIZED) -DRIFFLE_CLI=ON -DRIFFLE_TEST_EFFORT=25 -DRIFFLE_TEST_DEVICES=opencl \
 	    -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all",setarch -R)
 
 # Older sanitizers cannot start under the address randomization of newer kernels.
@@ -61,8 +67,14 @@ python: all python-tools
 	$(VENV)/pip install -q --force-reinstall --no-deps .
 
 test-python: test-packages python
+	@for package in $(AUDIT_PACKAGES); do scripts/install-packages $$package || true; done
 	$(VENV)/pip install -q --no-cache-dir torch || echo "PyTorch did not install; its tests will be skipped"
 	$(VENV)/pytest -q
+
+# The command that test-address built, on all the files that the audit's tests feed it.
+test-parsers: test-address test-python
+	RIFFLE_COMMAND=$(CURDIR)/build/address/riffle ASAN_OPTIONS=exitcode=70 UBSAN_OPTIONS=exitcode=70 setarch -R \
+	    $(VENV)/pytest -q tests/python/test_audit.py tests/python/test_audit_formats.py
 
 lint: python-tools
 	@scripts/install-packages $(BUILD_PACKAGES) $(PEER_PACKAGES) $(LINT_PACKAGES)
@@ -70,12 +82,13 @@ lint: python-tools
 
 # Debian's Highway is too old to be the peer, so the peers come from conda-forge, through micromamba.
 bench: python
-	@scripts/install-packages $(PEER_PACKAGES)
+	@scripts/install-packages $(PEER_PACKAGES) llvm-19
 	$(VENV)/pip install -q --no-cache-dir torch polars faiss-cpu
 	test -d build/peers || micromamba create -q -y -p $(CURDIR)/build/peers -c conda-forge libhwy=1.4 mimalloc=3 \
 	    onednn=3.13 tbb-devel taskflow
 	$(call build,bench,-DRIFFLE_BENCH=ON -DRIFFLE_CLI=OFF -DCMAKE_PREFIX_PATH=$(CURDIR)/build/peers)
 	status=0; build/bench/bench/peers $(ONLY) || status=1; \
+	    $(VENV)/python bench/audit.py $(ONLY) || status=1; \
 	    $(VENV)/python bench/binding.py $(ONLY) || status=1; \
 	    $(VENV)/python bench/planner.py $(PLANS) || status=1; exit $$status
 

@@ -2,13 +2,9 @@
 #ifndef RIFFLE_CLI_COMMAND_H
 #define RIFFLE_CLI_COMMAND_H
 
-#include "base/status.h"
-
-#include <riffle/riffle.h>
+#include "audit/support.h"
 
 #include <jansson.h>
-
-#define fail(...) riffle_fail(RIFFLE_ERROR_ARGUMENT, __VA_ARGS__)
 
 typedef struct command {
     const char *name, *summary, *help;
@@ -16,7 +12,10 @@ typedef struct command {
 } command;
 
 extern const command info_command, merge_command, sort_command, top_k_command, config_command,
-    bench_command;
+    bench_command, tune_command, audit_command;
+
+/* The exit status if the command succeeds. */
+extern int success_status;
 
 /* An option fills exactly one of the three. */
 typedef struct flag {
@@ -39,6 +38,12 @@ riffle_status parse_flags(int count, char **arguments, const flag *flags, size_t
                           size_t most_words, word_list *rest);
 
 static inline bool is_cpu(const riffle_device *device) { return device == riffle_device_at(0); }
+
+/* An operation as tables spell it, which may differ from its command. Null stays null. */
+static inline const char *operation_name(const char *word)
+{
+    return word && strcmp(word, "top-k") == 0 ? "top_k" : word;
+}
 
 /* Takes over `document`. */
 riffle_status print_json(json_t *document);

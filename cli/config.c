@@ -10,8 +10,7 @@ static const char *const level_names[] = {"device", "architecture", "family", "g
 static riffle_status find_operation(const char *name, riffle_opcode *code)
 {
     for (*code = 0; *code < RIFFLE_OP_COUNT; ++*code)
-        if (strcmp(strcmp(name, "top-k") ? name : "top_k", riffle_signatures[*code].operation) == 0)
-            return RIFFLE_OK;
+        if (strcmp(operation_name(name), riffle_signatures[*code].operation) == 0) return RIFFLE_OK;
     riffle_set_error("config needs an operation as its first argument:");
     for (int i = 0; i < RIFFLE_OP_COUNT; i++)
         riffle_set_error("%s%s %s", riffle_last_error(), i ? "," : "",

@@ -5,10 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { EXIT_ERROR = 2 };
+int success_status;
 
 static const command *const commands[] = {&merge_command, &sort_command,   &top_k_command,
-                                          &info_command,  &config_command, &bench_command};
+                                          &info_command,  &config_command, &bench_command,
+                                          &tune_command,  &audit_command};
 
 static void print_usage(FILE *file)
 {
@@ -59,7 +60,12 @@ int main(int count, char **arguments)
     riffle_status status = dispatch(count - 1, arguments + 1);
     if (status == RIFFLE_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = fail("cannot write to standard output: %s", strerror(errno));
-    if (status == RIFFLE_OK) return 0;
-    fprintf(stderr, "riffle: %s\n", riffle_last_error());
+    if (status == RIFFLE_OK) return success_status;
+    fputs("riffle: ", stderr);
+    /* A message may quote a file. Only a compiler's has lines of its own. */
+    char message[RIFFLE_MESSAGE_BYTES], *rest = message;
+    snprintf(message, sizeof message, "%s", riffle_last_error());
+    for (const char *line; (line = strsep(&rest, "\n")); fputc('\n', stderr))
+        print_plain(stderr, line);
     return EXIT_ERROR;
 }

@@ -134,3 +134,9 @@ riffle_status output_close(riffle_status status)
     output.descriptor = -1;
     return status;
 }
+
+riffle_status output_file(const char *path, const void *data, size_t bytes)
+{
+    riffle_status status = output_open(path, bytes);
+    return output_close(status == RIFFLE_OK ? output_write(data, bytes) : status);
+}

@@ -9,6 +9,9 @@
 riffle_status output_open(const char *path, size_t bytes);
 riffle_status output_write(const void *data, size_t bytes);
 
+/* All three steps, for contents that are at hand. */
+riffle_status output_file(const char *path, const void *data, size_t bytes);
+
 /* A nameless file for reading and writing, on the output's disk if it has one; -1 on failure. */
 int output_temporary(void);
 

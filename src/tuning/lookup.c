@@ -1,10 +1,6 @@
 #include "tuning/lookup.h"
 
-#include "base/embedded.h"
-
-#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* "NVIDIA H100 (PCIe)" becomes "nvidia-h100-pcie". */
@@ -111,12 +107,9 @@ static riffle_status apply(const riffle_fields *parameters, const riffle_fields 
     return RIFFLE_OK;
 }
 
-static riffle_status consider(const riffle_row *row, riffle_level level, const riffle_query *query,
+static riffle_status take_row(const riffle_row *row, riffle_level level, const riffle_query *query,
                               riffle_choice *choice, unsigned *settled)
 {
-    if (!lists(row->operation, query->signature->operation) ||
-        !lists(row->architectures, query->target->names[level]))
-        return RIFFLE_OK;
     bool covered;
     TRY(covers(row, query, &covered));
     if (!covered) return RIFFLE_OK;
@@ -124,16 +117,32 @@ static riffle_status consider(const riffle_row *row, riffle_level level, const r
     return apply(query->parameters, &row->parameters, choice->values, settled);
 }
 
+static riffle_status consider(const riffle_row *row, riffle_level level, const riffle_query *query,
+                              riffle_choice *choice, unsigned *settled)
+{
+    if (!lists(row->architectures, query->target->names[level]) ||
+        !lists(row->operation, query->signature->operation))
+        return RIFFLE_OK;
+    riffle_choice taken = *choice;
+    unsigned now_settled = *settled;
+    riffle_status status = take_row(row, level, query, &taken, &now_settled);
+    if (status == RIFFLE_OK) *choice = taken, *settled = now_settled;
+    /* Kernels change, and a table that another release wrote is then out of date, not damaged. */
+    return row->release && strcmp(row->release, RIFFLE_VERSION) != 0 ? RIFFLE_OK : status;
+}
+
 riffle_status riffle_lookup_in(const riffle_table *tables, size_t table_count,
                                const riffle_query *query, riffle_choice *choice)
 {
     *choice = (riffle_choice){0};
     unsigned settled = 0, all = (1U << query->parameters->count) - 1;
+    uint64_t name_bit = riffle_name_bit(query->signature->operation);
     for (size_t t = 0; t < table_count; t++) {
         for (riffle_level level = 0; level < RIFFLE_LEVEL_COUNT; level++) {
             for (size_t r = 0; r < tables[t].row_count && settled != all; r++) {
                 const riffle_row *row = &tables[t].rows[r];
-                if (consider(row, level, query, choice, &settled) != RIFFLE_OK)
+                if (row->name_bits & name_bit &&
+                    consider(row, level, query, choice, &settled) != RIFFLE_OK)
                     return riffle_fail(RIFFLE_ERROR_SETTING, "%s:%zu: %s", row->file, row->line,
                                        riffle_last_error());
             }
@@ -142,79 +151,6 @@ riffle_status riffle_lookup_in(const riffle_table *tables, size_t table_count,
     if (settled == all) return RIFFLE_OK;
     return riffle_fail(RIFFLE_ERROR_SETTING, "no tuning row gives all parameters of %s",
                        query->signature->operation);
-}
-
-/* The built-in files hold different architectures, so they act as one table. */
-typedef struct tables_in_force {
-    riffle_table user, built_in;
-    size_t file_count;
-    riffle_table files[];
-} tables_in_force;
-
-static void free_tables(tables_in_force *tables)
-{
-    riffle_table_free(&tables->user);
-    riffle_table_free(&tables->built_in);
-    for (size_t f = 0; f < tables->file_count; f++)
-        riffle_table_free(&tables->files[f]);
-    free(tables);
-}
-
-static riffle_status fill_tables(tables_in_force *tables)
-{
-    const char *path = getenv("RIFFLE_TUNING");
-    if (path && *path) TRY(riffle_table_read(path, &tables->user));
-    riffle_table *all = &tables->built_in;
-    for (size_t f = 0; f < tables->file_count; f++) {
-        const riffle_embedded_file *file = &riffle_embedded_tables[f];
-        riffle_table *part = &tables->files[f];
-        TRY(riffle_table_parse(file->name, file->text, strlen(file->text), part));
-        for (size_t r = 0; r < part->row_count; r++)
-            TRY(riffle_table_add(all, &part->rows[r]));
-    }
-    return RIFFLE_OK;
-}
-
-/* Racing threads each load a copy and one wins: no lock can be held across a fork, and a
- * failure is tried again. */
-static riffle_status get_tables(const tables_in_force **result)
-{
-    static _Atomic(tables_in_force *) loaded;
-    if ((*result = atomic_load(&loaded))) return RIFFLE_OK;
-    size_t count = 0;
-    while (riffle_embedded_tables[count].name)
-        count++;
-    size_t bytes = sizeof(tables_in_force) + count * sizeof(riffle_table);
-    tables_in_force *tables = calloc(1, bytes), *winner = NULL;
-    if (!tables) return riffle_fail_memory(bytes);
-    tables->file_count = count;
-    riffle_status status = fill_tables(tables);
-    if (status != RIFFLE_OK || !atomic_compare_exchange_strong(&loaded, &winner, tables))
-        free_tables(tables);
-    *result = atomic_load(&loaded);
-    return status;
-}
-
-riffle_status riffle_lookup(const riffle_query *query, riffle_choice *choice)
-{
-    static _Thread_local struct {
-        riffle_query query;
-        riffle_choice choice;
-    } recent[32];
-    size_t hash = (uintptr_t)query->parameters * 31 + (uintptr_t)query->signature;
-    for (size_t d = 0; d < RIFFLE_MAX_DIMENSIONS; d++)
-        hash = hash * 257 + query->dimensions[d];
-    size_t slot = hash * 0x9E3779B97F4A7C15 >> 59;
-    if (memcmp(&recent[slot].query, query, sizeof *query) == 0) {
-        *choice = recent[slot].choice;
-        return RIFFLE_OK;
-    }
-    const tables_in_force *tables;
-    TRY(get_tables(&tables));
-    TRY(riffle_lookup_in((riffle_table[]){tables->user, tables->built_in}, 2, query, choice));
-    recent[slot].query = *query;
-    recent[slot].choice = *choice;
-    return RIFFLE_OK;
 }
 
 riffle_status riffle_override(const riffle_fields *parameters, const char *overrides,

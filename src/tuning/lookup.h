@@ -1,5 +1,5 @@
-/* Finding an operation's parameters in the tables in force: the one that RIFFLE_TUNING names,
- * and then the built-in ones. They are read once and never change. */
+/* Finding an operation's parameters in the tables in force: the user's, and then the built-in ones.
+ * They are read once and never change. */
 #ifndef RIFFLE_TUNING_LOOKUP_H
 #define RIFFLE_TUNING_LOOKUP_H
 

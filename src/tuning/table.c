@@ -54,16 +54,35 @@ riffle_status riffle_parse_parameters(char *text, riffle_fields *parameters)
     return parse_fields(text, false, parameters);
 }
 
-static riffle_status parse_cost(const char *word, double *cost)
+static riffle_status parse_real(const char *word, bool may_be_zero, double *number)
 {
     /* The program's locale may want a decimal comma. */
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain) return riffle_fail(RIFFLE_ERROR_MEMORY, "out of memory");
-    char *end = NULL;
-    if (strncmp(word, "cost=", 5) == 0) *cost = strtod_l(word + 5, &end, plain);
+    const char *text = strchr(word, '=') + 1;
+    char *end;
+    *number = strtod_l(text, &end, plain);
     freelocale(plain);
-    if (!end || *end || !isfinite(*cost) || *cost <= 0)
-        return bad_text("'%s' is not cost=number with a positive number such as 1.25", word);
+    if (end > text && !*end && isfinite(*number) && (*number > 0 || (may_be_zero && *number == 0)))
+        return RIFFLE_OK;
+    return bad_text("'%s' is not %.*snumber with a positive number such as 1.25", word,
+                    (int)(text - word), word);
+}
+
+static const char *value_of(const char *word, const char *name)
+{
+    size_t length = strlen(name);
+    return strncmp(word, name, length) == 0 && word[length] == '=' ? word + length + 1 : NULL;
+}
+
+static riffle_status parse_note(const char *word, riffle_row *row)
+{
+    if (value_of(word, "cost") && row->cost == 0) return parse_real(word, false, &row->cost);
+    if (value_of(word, "noise") && row->noise == 0) return parse_real(word, true, &row->noise);
+    const char *release = value_of(word, "release");
+    if (!release || !*release || row->release)
+        return bad_text("'%s' is not one each of cost=, noise= and release=", word);
+    row->release = release;
     return RIFFLE_OK;
 }
 
@@ -73,9 +92,17 @@ static riffle_status parse_origin(char *text, riffle_row *row)
     row->measured = word && strcmp(word, "measured") == 0;
     if (!word || (!row->measured && strcmp(word, "default") != 0))
         return bad_text("a row must end in 'measured' or 'default'");
-    if ((word = next_word(&text, BLANKS))) TRY(parse_cost(word, &row->cost));
-    if ((word = next_word(&text, BLANKS))) return bad_text("'%s' follows the end of the row", word);
+    while ((word = next_word(&text, BLANKS)))
+        TRY(parse_note(word, row));
     return RIFFLE_OK;
+}
+
+uint64_t riffle_name_bit(const char *name)
+{
+    uint64_t hash = 0;
+    for (; *name && *name != ','; name++)
+        hash = (hash + (unsigned char)*name) * 0x9E3779B97F4A7C15;
+    return (uint64_t)1 << (hash >> 58);
 }
 
 static riffle_status parse_row(char *line, riffle_row *row)
@@ -85,6 +112,8 @@ static riffle_status parse_row(char *line, riffle_row *row)
     row->operation = next_word(&key, BLANKS);
     if (!line || !row->operation || strchr(row->operation, '='))
         return bad_text("expected 'architecture operation dimensions : parameters : origin'");
+    for (const char *name = row->operation; *name; name++)
+        if (name == row->operation || name[-1] == ',') row->name_bits |= riffle_name_bit(name);
     TRY(parse_fields(key, true, &row->dimensions));
     TRY(riffle_parse_parameters(parameters, &row->parameters));
     if (row->parameters.count == 0) return bad_text("the row has no parameters");

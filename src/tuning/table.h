@@ -23,7 +23,11 @@ typedef struct riffle_row {
     const char *architectures, *operation; /* each may list several, with commas */
     riffle_fields dimensions, parameters;
     bool measured;
-    double cost; /* time relative to a plain copy; 0 if the row gives none */
+    /* These three are 0 or null if the row does not give them. */
+    double cost;         /* time relative to a plain copy */
+    double noise;        /* the share by which the cost varied */
+    const char *release; /* of the Riffle that wrote the row */
+    uint64_t name_bits;  /* the riffle_name_bit of each of its operations */
     const char *file;
     size_t line;
 } riffle_row;
@@ -33,6 +37,9 @@ typedef struct riffle_table {
     riffle_row *rows;
     size_t row_count;
 } riffle_table;
+
+/* Lets a lookup pass over most rows without comparing strings. `name` ends at a comma too. */
+uint64_t riffle_name_bit(const char *name);
 
 /* Parses all of `text` or nothing. Messages start with `file` and the line. */
 riffle_status riffle_table_parse(const char *file, const char *text, size_t bytes,

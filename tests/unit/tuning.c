@@ -78,6 +78,9 @@ UNIT_TEST(a_damaged_table_is_refused_with_its_line)
         {ROW("gpu merge : block_size=1 block_size=2 : default"), "t:3: block_size is given twice"},
         {ROW("gpu merge : block_size=1 : measured cost=1,5"), "t:3: 'cost=1,5' is not"},
         {ROW("gpu merge : block_size=1 : measured cost=nan"), "t:3: 'cost=nan' is not"},
+        {ROW("gpu merge : block_size=1 : measured cost=1 cost=2"), "t:3: 'cost=2' is not"},
+        {ROW("gpu merge : block_size=1 : measured noise=-1"), "t:3: 'noise=-1' is not"},
+        {ROW("gpu merge : blocks=1 : measured release=" RIFFLE_VERSION), "t:3: there is no param"},
         {ROW("gpu merge : a=1 b=1 c=1 d=1 e=1 f=1 g=1 h=1 i=1 : default"),
          "t:3: more than 8 fields"},
         {ROW("gpu merge k=1 : block_size=1 : default"), "t:3: merge has no dimension k"},
@@ -88,6 +91,20 @@ UNIT_TEST(a_damaged_table_is_refused_with_its_line)
     riffle_choice choice;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_fails(look_up(cases[i][0], "", "", 4, &choice), RIFFLE_ERROR_SETTING, cases[i][1]);
+}
+
+UNIT_TEST(rows_of_another_release_that_no_longer_fit_are_passed_over)
+{
+    const char *text = "riffle-tuning 1\n"
+                       "gpu merge : block_size=1 retired=1 : measured release=0.0.1\n"
+                       "gpu merge retired=1 : block_size=2 : measured release=0.0.1\n"
+                       "gpu merge : items_per_thread=3 block_size=9999 : measured release=0.0.1\n"
+                       "gpu merge : block_size=4 : measured release=0.0.1 noise=0.25 cost=2\n"
+                       "gpu merge : block_size=5 items_per_thread=9 : default\n";
+    riffle_choice choice = {0};
+    assert_ok(look_up(text, "", "", 4, &choice));
+    assert_true(choice.values[0] == 4 && choice.values[1] == 9);
+    assert_true(choice.row && choice.row->line == 5 && choice.row->noise == 0.25);
 }
 
 UNIT_TEST(amd_rows_follow_the_published_rule)
@@ -121,6 +138,7 @@ int main(void)
         cmocka_unit_test(lookup_goes_from_device_to_generic),
         cmocka_unit_test(a_table_reads_the_same_however_an_editor_saved_it),
         cmocka_unit_test(a_damaged_table_is_refused_with_its_line),
+        cmocka_unit_test(rows_of_another_release_that_no_longer_fit_are_passed_over),
         cmocka_unit_test(amd_rows_follow_the_published_rule),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

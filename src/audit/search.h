@@ -1,0 +1,25 @@
+/* Looking for parameters that beat a row's. */
+#ifndef RIFFLE_AUDIT_SEARCH_H
+#define RIFFLE_AUDIT_SEARCH_H
+
+#include "audit/subject.h"
+
+typedef struct search_rules {
+    double least_gain; /* a share of the time, on one of the row's jobs */
+    double most_loss;  /* on the others, and at the ends of its band */
+    int64_t until;     /* no candidate is begun after this */
+} search_rules;
+
+typedef struct search_result {
+    setting best;
+    double speedup; /* on `job`; 1 if nothing beat the row */
+    job job;
+    size_t tried;
+    bool was_crowded; /* so a candidate that uses more threads may have been missed */
+} search_result;
+
+/* Climbs from the subject's setting. Says on standard error if a candidate gives a wrong result,
+ * and passes it over, like one that the kernel refuses. */
+riffle_status search(const lab *l, const subject *s, search_rules rules, search_result *result);
+
+#endif

@@ -1,0 +1,56 @@
+/* The calls that `riffle bench` times and `riffle tune` tunes, each with a description of its
+ * arrays and a check of its result. The tuner learns the rest from the call's tuning lookup. */
+#ifndef RIFFLE_AUDIT_WORKLOADS_H
+#define RIFFLE_AUDIT_WORKLOADS_H
+
+#include "audit/support.h"
+
+#define MOST_WORKLOAD_ARRAYS 6
+
+/* Numbers are never negative, so their bits are in the order of their values. */
+typedef enum array_contents {
+    NO_ARRAY,
+    RANDOM_KEYS,
+    SORTED_RUNS,   /* as many as the workload has, end to end */
+    FIRST_AGAIN,   /* the same as the first array */
+    SMALL_NUMBERS, /* whole, from 1 to 8 */
+    COIN_FLIPS,    /* 0 or 1 */
+    POSITIONS,     /* in the first array */
+    OUTPUT
+} array_contents;
+
+typedef struct workload_array {
+    array_contents contents;
+    riffle_type type;   /* 0 for the one that is being timed */
+    size_t most_length; /* 0 for no limit */
+} workload_array;
+
+typedef struct workload {
+    const char *name;
+    /* Makes one call. */
+    riffle_status (*run)(riffle_stream *stream, const riffle_view *arrays);
+    /* Gets the same arrays in host memory. */
+    bool (*is_right)(const riffle_view *arrays);
+    workload_array arrays[MOST_WORKLOAD_ARRAYS];
+    size_t runs;
+    unsigned types; /* a bit for each that it takes; 0 for all */
+    /* Null, or gives the arrays other shapes than `count` elements in one dimension. */
+    void (*reshape)(size_t count, riffle_view *arrays);
+} workload;
+
+/* Each ends with a null name. A row's cost is that of the first workload that looks it up, so a new
+ * one goes after those of its operation. */
+extern const workload ordering_workloads[], number_workloads[];
+
+/* All of them; null past the last. */
+const workload *workload_at(size_t index);
+
+static inline bool takes_type(const workload *work, riffle_type type)
+{
+    return !work->types || work->types >> type & 1;
+}
+
+/* What both commands time unless told otherwise. */
+extern const riffle_type usual_types[2];
+
+#endif
