@@ -29,9 +29,11 @@ static bool seems_off(const live_audit *live, const subject *s)
 static riffle_status measure_all(const live_audit *live, int64_t until)
 {
     size_t count = live->subjects->count;
-    for (size_t i = 0; i < RECORDS_PER_ROW * count && (i < count || monotonic_ns() < until); i++) {
-        live->show("measuring", i, RECORDS_PER_ROW * count);
-        TRY(unless_over(measure_cost(live->lab, &live->subjects->items[i % count])));
+    for (size_t pass = 0; pass < RECORDS_PER_ROW; pass++) {
+        for (size_t i = 0; i < count && (!pass || monotonic_ns() < until); i++) {
+            live->show("measuring", pass * count + i, RECORDS_PER_ROW * count);
+            TRY(unless_over(measure_cost(live->lab, &live->subjects->items[i])));
+        }
     }
     return RIFFLE_OK;
 }

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { WIDTH = 520, MARGIN = 8, LANE_HEIGHT = 54, LABEL_HEIGHT = 16, DOT_ROWS = 3, ROW_HEIGHT = 6 };
+enum { WIDTH = 520, MARGIN = 8, LANE_HEIGHT = 62, LABEL_HEIGHT = 16, DOT_ROWS = 3, ROW_HEIGHT = 6 };
 
 /* Dots that would hide each other are drawn once, so a plot's size has a bound. */
 enum { DOT_SPACING = 4, PLACES = WIDTH / DOT_SPACING };

@@ -37,7 +37,7 @@ phrase verdict_of(const audit *a)
 phrase distance_text(double amount, bool relative)
 {
     phrase result;
-    if (isinf(amount)) return PHRASE(result, "infinitely far");
+    if (isinf(amount)) return PHRASE(result, "infinity");
     double shown = relative ? 100 * amount : amount;
     return PHRASE(result, shown >= 1000 && shown < 1e9 ? "%.0f%s" : "%.3g%s", shown,
                   relative ? "%" : "");
@@ -84,9 +84,9 @@ phrase reason_for(const audit *a, const finding *f, const summary *figures)
                       f->cluster == SEVERAL_CLUSTERS ? " in several clusters" : "", distance.text);
     if (!expectation_of(a, f)->values || f->kind == FINDING_BEATEN) return group;
     bool on_few_samples = f->kind != FINDING_NOISE && f->cluster == NOISE_CLUSTER && !a->is_live;
-    result = PHRASE(result, "%.60s, %.20s %s the model%s", group.text, distance.text,
-                    f->kind == FINDING_MISMATCH ? "off" : "from",
-                    on_few_samples ? ", on few samples" : "");
+    (void)PHRASE(result, "%.60s, %s %.20s%s", group.text,
+                 f->kind == FINDING_MISMATCH ? "off the model by" : "at a distance of",
+                 distance.text, on_few_samples ? ", on few samples" : "");
     if (!a->is_live) return result;
     return PHRASE(group, "%.160s (%.20s allowed)", result.text,
                   distance_text(figures->allowed, true).text);
@@ -133,7 +133,7 @@ static void print_finding(FILE *out, const audit *a, const finding *f)
 {
     const record *first = first_record(a, f);
     benchmark named = benchmark_at(&a->set, first->benchmark);
-    summary figures;
+    summary figures = {0};
     if (f->kind != FINDING_FAILED) summarize(a, f, &figures);
     fputs("  ", out);
     if (strcmp(named.class_name, named.name) != 0 ||

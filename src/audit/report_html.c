@@ -76,7 +76,7 @@ static void write_figures(FILE *out, const audit *a, const finding *f, const sum
 
 static void write_finding(FILE *out, const audit *a, const finding *f)
 {
-    summary figures;
+    summary figures = {0};
     if (f->kind != FINDING_FAILED) summarize(a, f, &figures);
     fprintf(out, "<div class=\"finding %s\"><p><span class=\"word\">%s</span> %s",
             words_for[f->kind].key, words_for[f->kind].label, reason_for(a, f, &figures).text);

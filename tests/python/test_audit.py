@@ -40,7 +40,7 @@ ONE = "class,time\na,1\n"
 def test_one_slow_run_does_not_pass_as_noise(audit):
     (found,) = audit({"a": [9]}, ONE, status=1)["findings"]
     assert (found["kind"], found["cluster"], found["distance"]) == ("mismatch", "noise", 8)
-    assert "off the model, on few samples" in found["reason"]
+    assert "off the model by 8, on few samples" in found["reason"]
 
 
 def test_a_good_mean_does_not_hide_a_wide_spread(audit):
@@ -100,7 +100,7 @@ def test_a_percentage_is_relative(audit):
     report = audit(records, model, "--tolerance", "5%", "--epsilon", "10%")
     assert (report["clusters"], kinds(report)) == (2, [("match", "a", 3), ("match", "b", 3)])
     report = audit({"b": [1e-9]}, model, "--tolerance", "5%", status=1)
-    assert "infinitely far off" in report["findings"][0]["reason"]
+    assert "off the model by infinity" in report["findings"][0]["reason"]
 
 
 @pytest.mark.parametrize(
