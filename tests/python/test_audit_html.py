@@ -10,6 +10,7 @@ HOSTILE = "<img src=x onerror=alert(1)></svg><script>alert(2)</script>&amp;'"
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
+
     if not shutil.which("chromium"):
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
