@@ -13,9 +13,10 @@ set(avx512_flags ${avx2_flags} -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -ma
 set_source_files_properties(${kernel_sources} PROPERTIES
   # These are vectors already; the compiler's own attempts only add shuffles.
   COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
-set_source_files_properties(src/backend/cpu/kernels/quantize.c src/backend/cpu/kernels/slots.c PROPERTIES
-  # Plain loops for the compiler to vectorize. Nobody reads the exception flags.
-  COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math")
+set_source_files_properties(src/backend/cpu/kernels/quantize.c src/backend/cpu/kernels/slots.c
+  src/backend/cpu/kernels/numbers.c PROPERTIES
+  # Plain loops for the compiler to vectorize. Nobody reads the exception flags or errno.
+  COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math;-fno-math-errno")
 
 foreach(isa IN LISTS instruction_sets)
   foreach(bits 8 16 32 64)

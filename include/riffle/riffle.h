@@ -6,11 +6,15 @@
 #include <riffle/arena.h>
 #include <riffle/copy.h>
 #include <riffle/device.h>
+#include <riffle/elementwise.h>
 #include <riffle/group.h>
+#include <riffle/histogram.h>
 #include <riffle/interop.h>
 #include <riffle/memory.h>
 #include <riffle/merge.h>
 #include <riffle/quantize.h>
+#include <riffle/reduce.h>
+#include <riffle/select.h>
 #include <riffle/sort.h>
 #include <riffle/status.h>
 #include <riffle/stream.h>

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef enum riffle_type {
     RIFFLE_BOOL = 1,
@@ -99,6 +100,19 @@ static inline riffle_view riffle_view_1d(riffle_type type, const void *data, siz
     return view;
 }
 
+/* What marks a scalar: a view of no dimensions and no memory, whose `offset` holds its bits. */
+#define RIFFLE_SCALAR_STRIDE PTRDIFF_MIN
+
+/* A copy of one number, which elementwise operations take on any device. */
+static inline riffle_view riffle_view_scalar(riffle_type type, const void *value)
+{
+    riffle_view view = riffle_view_1d(type, NULL, 0);
+    view.rank = 0;
+    view.strides[0] = RIFFLE_SCALAR_STRIDE;
+    memcpy(&view.offset, value, view.item_bytes);
+    return view;
+}
+
 /* A row-major array in host memory. */
 RIFFLE_API riffle_view riffle_view_nd(riffle_type type, const void *data, int rank,
                                       const size_t *shape);
@@ -137,10 +151,18 @@ RIFFLE_API riffle_view riffle_view_slice(riffle_view view, size_t begin, size_t 
     static inline riffle_type riffle_type_of(const c_type *) { return (type); }
 RIFFLE_EACH_C_TYPE(RIFFLE_TYPE_OVERLOAD)
 #define RIFFLE_TYPE_OF(pointer) riffle_type_of(pointer)
+template <class T> inline riffle_view riffle_scalar_of(T value)
+{
+    return riffle_view_scalar(riffle_type_of(&value), &value);
+}
+#define RIFFLE_SCALAR(c_type, value) riffle_scalar_of<c_type>(value)
 #else
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a type */
 #define RIFFLE_TYPE_CASE(c_type, type) , c_type : (type)
 #define RIFFLE_TYPE_OF(pointer) _Generic(*(pointer)RIFFLE_EACH_C_TYPE(RIFFLE_TYPE_CASE))
+/* As in RIFFLE_SCALAR(float, 0.5). */
+#define RIFFLE_SCALAR(c_type, value) \
+    riffle_view_scalar(RIFFLE_TYPE_OF((c_type *)0), &(c_type){value})
 #endif
 
 #endif

@@ -53,6 +53,14 @@ def _is_number(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in _NUMBERS or dtype.name == "bfloat16"
 
 
+def converts_safely(source: np.dtype[Any], dtype: np.dtype[Any]) -> bool:
+    """Whether `dtype` holds every value of `source`, but that a finer time unit may overflow."""
+    related = source.kind == dtype.kind or (_is_number(source) and _is_number(dtype))
+    # NumPy calls it safe to turn 64-bit integers into floats.
+    rounds = source.kind in "iu" and dtype.kind == "f" and source.itemsize >= dtype.itemsize
+    return related and not rounds and np.can_cast(source, dtype)
+
+
 def _exactly_as(array: NDArray[Any], untyped: bool, dtype: np.dtype[Any]) -> NDArray[Any] | None:
     """The array with that dtype, or None if a value could change."""
     source = array.dtype
@@ -65,10 +73,7 @@ def _exactly_as(array: NDArray[Any], untyped: bool, dtype: np.dtype[Any]) -> NDA
             converted = array.astype(dtype)
         keeps_nans = (np.isnan(converted) == np.isnan(array)).all()
         return converted if keeps_nans and _equal_numbers(converted, array) else None
-    related = source.kind == dtype.kind or (_is_number(source) and _is_number(dtype))
-    # NumPy calls it safe to turn 64-bit integers into floats, and to overflow a finer time unit.
-    rounds = source.kind in "iu" and dtype.kind == "f" and source.itemsize >= dtype.itemsize
-    if not related or rounds or not np.can_cast(source, dtype):
+    if not converts_safely(source, dtype):
         return None
     try:
         converted = array.astype(dtype)

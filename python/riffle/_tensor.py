@@ -9,11 +9,12 @@ from numpy.typing import DTypeLike, NDArray
 
 from riffle import _core, _dlpack
 from riffle._convert import as_array
+from riffle._operators import Operators
 
 _PLAIN = (None, None, None)
 
 
-class Tensor(_core.TensorBase):
+class Tensor(Operators):
     """An array on a device. Make one with `tensor`; operations on Tensors give Tensors."""
 
     __slots__ = ("__weakref__",)

@@ -144,12 +144,18 @@ bool prepare_output(PyObject *given, const array *like, int key_rank, PyObject *
             RAISE(PyExc_ValueError, "each value of out must be contiguous"));
 }
 
-PyArray_Descr *index_dtype(void)
+PyArray_Descr *dtype_of(riffle_type type)
 {
-    static PyArray_Descr *dtype;
-    if (!dtype) dtype = PyArray_DescrFromType(NPY_INT64);
-    return dtype;
+    static const int numbers[RIFFLE_BYTES] = {
+        0,          NPY_BOOL,  NPY_UINT8,  NPY_INT8,  NPY_UINT16, NPY_INT16,
+        NPY_UINT32, NPY_INT32, NPY_UINT64, NPY_INT64, NPY_HALF,   [RIFFLE_F32] = NPY_FLOAT32,
+        NPY_FLOAT64};
+    static PyArray_Descr *known[RIFFLE_BYTES];
+    if (!known[type]) known[type] = PyArray_DescrFromType(numbers[type]);
+    return known[type];
 }
+
+PyArray_Descr *index_dtype(void) { return dtype_of(RIFFLE_I64); }
 
 PyObject *conclude(reading outcome, PyObject *first, PyObject *second)
 {

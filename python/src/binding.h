@@ -73,6 +73,41 @@ bool prepare_output(PyObject *given, const array *like, int key_rank, PyObject *
 
 PyArray_Descr *index_dtype(void);
 
+/* Of any type that NumPy has, but times. */
+PyArray_Descr *dtype_of(riffle_type type);
+
+/* The number of results of an operation whose data decides it. The results are made as long as they
+ * could be, and their views point to `view`. It must not move. */
+typedef struct result_length {
+    riffle_view view;
+    int64_t count;
+    PyObject *tensor; /* that holds it on a device; for the caller to release */
+} result_length;
+
+bool open_length(riffle_device *device, result_length *length);
+/* Shortens the first axis of a new array, once the operation has ended. Takes the reference. */
+PyObject *cut_to_length(PyObject *result, result_length *length);
+
+/* A NumPy array of no dimensions stands for its number on any device. */
+static inline void make_scalar_if_possible(array *input)
+{
+    if (!input->device && input->view.rank == 0 && input->view.type != RIFFLE_BYTES)
+        input->view = riffle_view_scalar(input->view.type, input->view.data);
+}
+
+/* Likewise for results, unless they were given as `out`. Takes the reference. */
+static inline PyObject *number_if_possible(PyObject *result, const PyObject *out)
+{
+    return result && result != out && PyArray_CheckExact(result)
+               ? PyArray_Return((PyArrayObject *)result)
+               : result;
+}
+
+static inline bool has_arguments(Py_ssize_t count, Py_ssize_t least, Py_ssize_t most)
+{
+    return (count >= least && count <= most) || RAISE(PyExc_TypeError, "wrong number of arguments");
+}
+
 /* What a function returns: its one or two results, whose references this takes over. */
 PyObject *conclude(reading outcome, PyObject *first, PyObject *second);
 
@@ -123,6 +158,9 @@ bool add_sort(PyObject *module);
 bool add_dlpack(PyObject *module);
 bool add_quantization(PyObject *module);
 bool add_planner(PyObject *module);
+bool add_elementwise(PyObject *module);
+bool add_reduce(PyObject *module);
+bool add_select(PyObject *module);
 
 #define FAST_FUNCTION(name, function)                                      \
     {                                                                      \

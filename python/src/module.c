@@ -76,7 +76,8 @@ PyMODINIT_FUNC PyInit__core(void)
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddStringConstant(module, "version", riffle_version()) < 0 ||
                    !add_tensors(module) || !add_merge(module) || !add_sort(module) ||
-                   !add_dlpack(module) || !add_quantization(module) || !add_planner(module)))
+                   !add_dlpack(module) || !add_quantization(module) || !add_planner(module) ||
+                   !add_elementwise(module) || !add_reduce(module) || !add_select(module)))
         Py_CLEAR(module);
     return module;
 }

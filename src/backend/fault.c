@@ -44,6 +44,22 @@ riffle_checked_input riffle_quantize_input(const riffle_quantize_job *job, size_
     };
 }
 
+riffle_checked_input riffle_sweep_input(riffle_opcode code, const riffle_sweep_job *job,
+                                        size_t input)
+{
+    return (riffle_checked_input){
+        .operation = job->name,
+        .argument = job->argument,
+        .position = RIFFLE_NO_INPUT,
+        .capacity = !input                        ? job->program.count
+                    : code == RIFFLE_OP_HISTOGRAM ? job->length
+                                                  : job->capacity,
+        .flaw = code == RIFFLE_OP_REDUCE   ? RIFFLE_FLAW_EMPTY
+                : code == RIFFLE_OP_SELECT ? RIFFLE_FLAW_NO_ROOM
+                                           : RIFFLE_FLAW_INDEX,
+    };
+}
+
 size_t riffle_first_bad_scale(const char *scales, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -63,6 +79,18 @@ riffle_status riffle_fail_at(const riffle_checked_input *input, size_t index)
         [RIFFLE_FLAW_SHORT_SEGMENT] = "starts a segment that is shorter than k",
         [RIFFLE_FLAW_SCALE] = "is not positive and finite",
     };
+    if (input->flaw == RIFFLE_FLAW_INDEX)
+        return riffle_fail(
+            RIFFLE_ERROR_ARGUMENT,
+            "%s: element %zu of %s is out of range; it must be at least 0 and below %zu",
+            input->operation, index, input->argument, input->capacity);
+    if (input->flaw == RIFFLE_FLAW_EMPTY)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %s has no elements to choose from",
+                           input->operation, input->argument);
+    if (input->flaw == RIFFLE_FLAW_NO_ROOM)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT,
+                           "%s: there are %zu results, but out has room for %zu", input->operation,
+                           index, input->capacity);
     if (input->flaw != RIFFLE_FLAW_UNSORTED)
         return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: element %zu of %s %s", input->operation,
                            index, input->argument, flaws[input->flaw]);

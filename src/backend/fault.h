@@ -2,7 +2,7 @@
 #ifndef RIFFLE_BACKEND_FAULT_H
 #define RIFFLE_BACKEND_FAULT_H
 
-#include "backend/operation.h"
+#include "backend/program.h"
 
 /* What is wrong with the element at a reported index. */
 typedef enum riffle_flaw {
@@ -11,7 +11,10 @@ typedef enum riffle_flaw {
     RIFFLE_FLAW_NOT_FINITE,
     RIFFLE_FLAW_SCALE,
     RIFFLE_FLAW_OFFSET,
-    RIFFLE_FLAW_SHORT_SEGMENT
+    RIFFLE_FLAW_SHORT_SEGMENT,
+    RIFFLE_FLAW_INDEX,  /* `capacity` is the first index that is too high */
+    RIFFLE_FLAW_EMPTY,  /* the index means nothing */
+    RIFFLE_FLAW_NO_ROOM /* the index is the number of results */
 } riffle_flaw;
 
 /* An input that a kernel checks. Its strings are literals, so it outlives the call. */
@@ -36,6 +39,10 @@ riffle_checked_input riffle_offsets_input(const riffle_sort_job *job, size_t inp
 
 /* Input 0 is the scales, and input 1 is x. */
 riffle_checked_input riffle_quantize_input(const riffle_quantize_job *job, size_t input);
+
+/* Input 0 is for a bad length, and input 1 for what the operation itself may find. */
+riffle_checked_input riffle_sweep_input(riffle_opcode code, const riffle_sweep_job *job,
+                                        size_t input);
 
 /* The index of the first that is not positive and finite; `count` if there is none. */
 size_t riffle_first_bad_scale(const char *scales, size_t count);

@@ -12,4 +12,10 @@ const riffle_signature riffle_signatures[RIFFLE_OP_COUNT] = {
     [RIFFLE_OP_CALIBRATE] = {"calibrate", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
     [RIFFLE_OP_QUANTIZE] = {"quantize", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
     [RIFFLE_OP_DEQUANTIZE] = {"dequantize", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
+    [RIFFLE_OP_ELEMENTWISE] = {"elementwise", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
+    [RIFFLE_OP_REDUCE] = {"reduce", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
+    [RIFFLE_OP_SCAN] = {"scan", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
+    [RIFFLE_OP_SELECT] = {"select", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
+    [RIFFLE_OP_TAKE] = {"take", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
+    [RIFFLE_OP_HISTOGRAM] = {"histogram", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
 };

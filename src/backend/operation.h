@@ -14,6 +14,12 @@ typedef enum riffle_opcode {
     RIFFLE_OP_CALIBRATE,
     RIFFLE_OP_QUANTIZE,
     RIFFLE_OP_DEQUANTIZE,
+    RIFFLE_OP_ELEMENTWISE, /* this and the next five are sweeps; see program.h */
+    RIFFLE_OP_REDUCE,
+    RIFFLE_OP_SCAN,
+    RIFFLE_OP_SELECT,
+    RIFFLE_OP_TAKE,
+    RIFFLE_OP_HISTOGRAM,
     RIFFLE_OP_COUNT
 } riffle_opcode;
 

@@ -81,8 +81,12 @@ static bool overlap(const riffle_call *call, riffle_operand *a, const riffle_ope
         first.handle != second.handle)
         return false;
     size_t distance = riffle_memory_position(&second) - riffle_memory_position(&first);
-    if (distance == 0 && a->replaces == b && (a->in_place = is_same_array(a->view, b->view)))
+    if (distance == 0 && (a->replaces == b || (a->replaces_any && b->shares_length)) &&
+        is_same_array(a->view, b->view)) {
+        a->replaces = b;
+        a->in_place = true;
         return false;
+    }
     return riffle_views_overlap(a->view, &a->extent, b->view, &b->extent, (int64_t)distance);
 }
 
@@ -123,14 +127,33 @@ static riffle_view packed_view(const riffle_operand *operand)
     return view;
 }
 
+static bool has_length(const riffle_call *call)
+{
+    bool found = false;
+    for (size_t i = 0; i < call->operand_count; i++)
+        found |= call->operands[i].view->length != NULL;
+    return found;
+}
+
+static bool needs_packing(const riffle_call *call, const riffle_operand *operand)
+{
+    const riffle_view *view = operand->view;
+    if (!operand->extent.dense && !operand->takes_strides) return true;
+    if (!call->device->backend->needs_alignment || view->type == RIFFLE_BYTES ||
+        !operand->extent.count)
+        return false;
+    size_t bits = operand->address.offset;
+    for (int axis = 0; axis < view->rank; axis++)
+        bits |= view->shape[axis] > 1 ? (size_t)view->strides[axis] : 0;
+    return bits % view->item_bytes;
+}
+
 riffle_status riffle_call_pack(riffle_call *call)
 {
     for (size_t i = 0; i < call->operand_count; i++) {
         riffle_operand *operand = &call->operands[i];
         const riffle_view *view = operand->view;
-        bool misaligned = call->device->backend->needs_alignment && view->type != RIFFLE_BYTES &&
-                          operand->extent.count && operand->address.offset % view->item_bytes;
-        if (operand->extent.dense && !misaligned) {
+        if (!needs_packing(call, operand)) {
             /* Kernels tell by the address, which two imports of one array spell differently. */
             if (operand->in_place) operand->address = operand->replaces->address;
             continue;
@@ -138,7 +161,8 @@ riffle_status riffle_call_pack(riffle_call *call)
         TRY(riffle_storage_create_allocated(call->device, operand->extent.count * view->item_bytes,
                                             &operand->packed));
         operand->address = riffle_storage_address(operand->packed);
-        if (operand->access == RIFFLE_READ)
+        /* What lies past a shared length must come back as it was. */
+        if (operand->access == RIFFLE_READ || (operand->shares_length && has_length(call)))
             TRY(riffle_copy(call->stream, without_length(view), packed_view(operand)));
     }
     return RIFFLE_OK;

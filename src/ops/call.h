@@ -22,7 +22,10 @@ typedef struct riffle_operand {
     size_t position; /* within a list of arguments, or RIFFLE_NO_INPUT */
     riffle_access access;
     bool takes_length, takes_quantization;
-    bool in_place; /* set by riffle_call_check: it is the input that it may replace */
+    bool takes_strides; /* so it is packed only to align it */
+    bool shares_length; /* with the other operands of a program */
+    bool replaces_any;  /* this output may be exactly any of the inputs */
+    bool in_place;      /* set by riffle_call_check: it is the input that it may replace */
     const struct riffle_operand *replaces; /* the input that this output may be exactly */
 
     riffle_extent extent;   /* set by riffle_call_check */
@@ -71,6 +74,15 @@ static inline riffle_status riffle_check_keys(const char *operation, const riffl
     return riffle_fail(keys->view->rank ? RIFFLE_ERROR_TYPE : RIFFLE_ERROR_ARGUMENT,
                        "%s: %s is %s; keys must be an array of numbers or times", operation,
                        NAME_OF(keys), riffle_view_format(keys->view).text);
+}
+
+static inline riffle_status riffle_check_length(const char *operation, const riffle_operand *length,
+                                                const riffle_operand *owner)
+{
+    if (length->view->type == RIFFLE_I64 && length->extent.count == 1 && owner->view->rank == 1)
+        return RIFFLE_OK;
+    return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, operation, length, owner,
+                                "a length is one i64, for views of one dimension");
 }
 
 static inline bool riffle_same_type(const riffle_view *a, const riffle_view *b)

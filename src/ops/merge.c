@@ -99,12 +99,8 @@ static riffle_status check_values(const riffle_call *call, size_t column_size)
 
 static riffle_status check_lengths(const riffle_call *call, const riffle_operand *lengths)
 {
-    for (; lengths < call->operands + call->operand_count; lengths++) {
-        if (lengths->view->type != RIFFLE_I64 || lengths->extent.count != 1 ||
-            call->operands->view->rank != 1)
-            return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, call->name, lengths, call->operands,
-                                        "a length is one i64, for views of one dimension");
-    }
+    for (; lengths < call->operands + call->operand_count; lengths++)
+        TRY(riffle_check_length(call->name, lengths, call->operands));
     return RIFFLE_OK;
 }
 

@@ -17,8 +17,9 @@ typedef struct riffle_cpu {
     riffle_device device;
     riffle_isa isa;
     const riffle_cpu_kernels *kernels[4]; /* by the logarithm of the width in bytes */
-    size_t private_cache_bytes;           /* the second level */
-    size_t shared_cache_bytes;            /* the last level */
+    const struct riffle_number_kernels *numbers[RIFFLE_BYTES]; /* by type */
+    size_t private_cache_bytes;                                /* the second level */
+    size_t shared_cache_bytes;                                 /* the last level */
 } riffle_cpu;
 
 /* Complete and constant once riffle_cpu_devices has succeeded. */
@@ -43,6 +44,7 @@ static inline char *riffle_element(riffle_address column, size_t index, size_t b
 riffle_status riffle_cpu_report(riffle_queue *queue, riffle_status fault);
 
 extern const riffle_kernel riffle_cpu_copy, riffle_cpu_merge, riffle_cpu_sort, riffle_cpu_top_k,
-    riffle_cpu_quantize;
+    riffle_cpu_quantize, riffle_cpu_elementwise, riffle_cpu_reduce, riffle_cpu_scan,
+    riffle_cpu_select, riffle_cpu_take, riffle_cpu_histogram;
 
 #endif

@@ -1,5 +1,6 @@
 /* Finds out, once, what processor this is and which kernels it can run. */
 #include "backend/cpu/cpu.h"
+#include "backend/cpu/number_kernels.h"
 #include "base/pool.h"
 
 #include <pthread.h>
@@ -12,23 +13,30 @@
 #include <cpuid.h>
 #endif
 
-#define DECLARE_KERNELS(isa)                                                             \
-    extern const riffle_cpu_kernels riffle_kernels_##isa##_8, riffle_kernels_##isa##_16, \
-        riffle_kernels_##isa##_32, riffle_kernels_##isa##_64
-#define KERNELS(isa)                                                                       \
-    {                                                                                      \
-        &riffle_kernels_##isa##_8, &riffle_kernels_##isa##_16, &riffle_kernels_##isa##_32, \
-            &riffle_kernels_##isa##_64                                                     \
+/* What one compilation of kernels/ gives. */
+typedef struct kernel_set {
+    const riffle_cpu_kernels *keys;
+    const riffle_number_kernels *const *numbers;
+} kernel_set;
+
+#define EACH_WIDTH(EACH, isa) EACH(isa##_8) EACH(isa##_16) EACH(isa##_32) EACH(isa##_64)
+#define DECLARE_SET(suffix)                                  \
+    extern const riffle_cpu_kernels riffle_kernels_##suffix; \
+    extern const riffle_number_kernels *const riffle_numbers_##suffix[];
+#define SET(suffix) {&riffle_kernels_##suffix, riffle_numbers_##suffix},
+#define KERNELS(isa)         \
+    {                        \
+        EACH_WIDTH(SET, isa) \
     }
 
-DECLARE_KERNELS(portable);
-DECLARE_KERNELS(neon);
-DECLARE_KERNELS(avx2);
-DECLARE_KERNELS(avx512);
+EACH_WIDTH(DECLARE_SET, portable)
+EACH_WIDTH(DECLARE_SET, neon)
+EACH_WIDTH(DECLARE_SET, avx2)
+EACH_WIDTH(DECLARE_SET, avx512)
 
 static const char *const isa_names[RIFFLE_ISA_COUNT] = {"portable", "neon", "avx2", "avx512"};
 
-static const riffle_cpu_kernels *const isa_kernels[RIFFLE_ISA_COUNT][4] = {
+static const kernel_set isa_kernels[RIFFLE_ISA_COUNT][4] = {
     [RIFFLE_PORTABLE] = KERNELS(portable),
 #if defined(__x86_64__)
     [RIFFLE_AVX2] = KERNELS(avx2),
@@ -85,7 +93,7 @@ static void name_processor(riffle_device_info *info)
 
 #include <sys/utsname.h>
 
-static bool can_run(riffle_isa candidate) { return isa_kernels[candidate][0] != NULL; }
+static bool can_run(riffle_isa candidate) { return isa_kernels[candidate][0].keys != NULL; }
 
 static void name_processor(riffle_device_info *info)
 {
@@ -155,7 +163,10 @@ static void detect(void)
     riffle_error_keep(&detection_error, riffle_pool_check_settings());
     riffle_cpu *cpu = &riffle_this_cpu;
     cpu->isa = chosen;
-    memcpy(cpu->kernels, isa_kernels[chosen], sizeof cpu->kernels);
+    for (size_t width = 0; width < COUNT_OF(cpu->kernels); width++)
+        cpu->kernels[width] = isa_kernels[chosen][width].keys;
+    for (riffle_type type = RIFFLE_BOOL; type < RIFFLE_BYTES; type++)
+        cpu->numbers[type] = isa_kernels[chosen][floor_log2(riffle_type_bytes(type))].numbers[type];
     read_cache_sizes(cpu);
 
     riffle_device_info *info = &cpu->device.info;

@@ -59,6 +59,7 @@ struct riffle_gpu {
     riffle_device device;
     const riffle_driver *driver;
     size_t max_group_size, local_bytes;
+    bool lacks_doubles;
     char compiler[256]; /* with the device's description, all that a binary depends on */
 
     void *context, *transfers; /* the second is a queue; `activate` sets both */
@@ -66,7 +67,7 @@ struct riffle_gpu {
     int process; /* drivers do not survive a fork */
     pthread_mutex_t mutex;
     bool active;
-    struct riffle_program *programs;
+    struct riffle_module *programs;
 };
 
 static inline const riffle_memory *riffle_memory_of(riffle_address address)

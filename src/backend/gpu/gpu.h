@@ -42,6 +42,10 @@ riffle_address riffle_faults_add(riffle_gpu_queue *queue, const riffle_checked_i
 riffle_status riffle_faults_collect(riffle_gpu_queue *queue);
 void riffle_faults_free(riffle_gpu_queue *queue);
 
+/* Generated source that starts with this and a number gets kernels/arithmetic.cl for each type
+ * whose bit is set there. That keeps the text short by which a program is looked up. */
+#define RIFFLE_ARITHMETIC_MARK "// arithmetic "
+
 /* One compilation of a file in kernels/. */
 typedef struct riffle_variant {
     const char *file;
@@ -88,6 +92,8 @@ static inline size_t riffle_word_bytes(size_t bits)
     return (size_t)1 << __builtin_ctzll(bits | 16);
 }
 
-extern const riffle_kernel riffle_gpu_copy, riffle_gpu_merge, riffle_gpu_sort, riffle_gpu_quantize;
+extern const riffle_kernel riffle_gpu_copy, riffle_gpu_merge, riffle_gpu_sort, riffle_gpu_quantize,
+    riffle_gpu_elementwise, riffle_gpu_reduce, riffle_gpu_scan, riffle_gpu_select, riffle_gpu_take,
+    riffle_gpu_histogram;
 
 #endif

@@ -8,8 +8,8 @@
 
 enum { MOST_KERNELS_PER_FILE = 16 };
 
-typedef struct riffle_program {
-    struct riffle_program *next;
+typedef struct riffle_module {
+    struct riffle_module *next;
     riffle_variant variant;
     void *module;
     struct {
@@ -17,7 +17,7 @@ typedef struct riffle_program {
         void *handle;
     } kernels[MOST_KERNELS_PER_FILE];
     char generated[];
-} riffle_program;
+} riffle_module;
 
 static const char *embedded_text(const char *name)
 {
@@ -32,13 +32,38 @@ static const char *generated_of(const riffle_variant *variant)
     return variant->generated ? variant->generated : "";
 }
 
+static void print_arithmetic(FILE *file, unsigned long types)
+{
+    fputs(embedded_text("numbers.cl"), file);
+    for (riffle_type type = RIFFLE_U8; type < RIFFLE_BYTES; type++) {
+        const char *kind = type == RIFFLE_TIME64    ? "TIME"
+                           : riffle_is_float(type)  ? "FLOAT"
+                           : riffle_is_signed(type) ? "SIGNED"
+                                                    : "UNSIGNED";
+        if (types >> type & 1)
+            fprintf(file,
+                    "#define NUMBER %s\n#define BITS %zu\n#define KIND %s_KIND\n%s#undef "
+                    "NUMBER\n#undef BITS\n#undef KIND\n",
+                    riffle_type_name(type), 8 * riffle_type_bytes(type), kind,
+                    embedded_text("arithmetic.cl"));
+    }
+}
+
 static char *source_of(const riffle_variant *variant)
 {
-    char *source;
-    return asprintf(&source, "%s%s%s%s", variant->defines, embedded_text("prelude.cl"),
-                    generated_of(variant), embedded_text(variant->file)) < 0
-               ? NULL
-               : source;
+    char *source = NULL;
+    size_t bytes, mark = strlen(RIFFLE_ARITHMETIC_MARK);
+    const char *generated = generated_of(variant);
+    FILE *file = open_memstream(&source, &bytes);
+    if (!file) return NULL;
+    fprintf(file, "%s%s", variant->defines, embedded_text("prelude.cl"));
+    if (strncmp(generated, RIFFLE_ARITHMETIC_MARK, mark) == 0)
+        print_arithmetic(file, strtoul(generated + mark, NULL, 10));
+    fprintf(file, "%s%s", generated, embedded_text(variant->file));
+    bool failed = ferror(file);
+    if (fclose(file) == 0 && !failed) return source;
+    free(source);
+    return NULL;
 }
 
 static riffle_status load_or_compile(riffle_gpu *gpu, const char *identity, const char *source,
@@ -57,7 +82,7 @@ static riffle_status load_or_compile(riffle_gpu *gpu, const char *identity, cons
 }
 
 static riffle_status find_program(riffle_gpu *gpu, const riffle_variant *variant,
-                                  riffle_program **found)
+                                  riffle_module **found)
 {
     for (*found = gpu->programs; *found; *found = (*found)->next)
         if (strcmp((*found)->variant.file, variant->file) == 0 &&
@@ -70,7 +95,7 @@ static riffle_status find_program(riffle_gpu *gpu, const riffle_variant *variant
                            info->driver, gpu->compiler, source) < 0)
         identity = NULL;
     size_t generated_bytes = strlen(generated_of(variant)) + 1;
-    riffle_program *program = calloc(1, sizeof *program + generated_bytes);
+    riffle_module *program = calloc(1, sizeof *program + generated_bytes);
     riffle_status status = identity && program
                                ? load_or_compile(gpu, identity, source, &program->module)
                                : riffle_fail_memory(sizeof *program);
@@ -90,7 +115,7 @@ static riffle_status find_program(riffle_gpu *gpu, const riffle_variant *variant
 static riffle_status find_kernel(riffle_gpu *gpu, const riffle_variant *variant, const char *name,
                                  void **handle)
 {
-    riffle_program *program;
+    riffle_module *program;
     TRY(find_program(gpu, variant, &program));
     size_t k = 0;
     while (program->kernels[k].name && strcmp(program->kernels[k].name, name) != 0)

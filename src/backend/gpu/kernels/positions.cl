@@ -1,10 +1,7 @@
 /* What a sort does with its list of positions: looking up items and segments, and writing results.
  * The host defines POSITION_BYTES. */
 
-#define EACH_ELEMENT(i)                                             \
-    for (u64 i = GROUP_ID * ITEMS * BLOCK_SIZE + THREAD_ID,         \
-             end = MIN((GROUP_ID + 1) * ITEMS * BLOCK_SIZE, count); \
-         i < end; i += BLOCK_SIZE)
+#define EACH_ELEMENT(i) EACH_OF_BLOCK (i, GROUP_ID, count)
 
 /* With offsets, `length` is the number of all keys; otherwise that of a row. */
 #define PARAMETERS                                                                         \

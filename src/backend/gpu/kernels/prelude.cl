@@ -20,9 +20,12 @@ typedef ulong u64;
 #define ATOMIC_ADD atomic_add
 #define FLOAT_BITS as_uint
 #define BITS_FLOAT as_float
+#define DOUBLE_BITS as_ulong
+#define BITS_DOUBLE as_double
 #pragma OPENCL FP_CONTRACT OFF
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define HAS_DOUBLES
 #endif
 
 #else
@@ -43,6 +46,9 @@ typedef unsigned long long u64;
 #define ATOMIC_ADD atomicAdd
 #define FLOAT_BITS __float_as_uint
 #define BITS_FLOAT __uint_as_float
+#define DOUBLE_BITS(x) ((u64)__double_as_longlong(x))
+#define BITS_DOUBLE(x) __longlong_as_double((i64)(x))
+#define HAS_DOUBLES
 
 #endif
 
@@ -50,6 +56,8 @@ typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;
 
+#define SQRT_FLOAT sqrt
+#define SQRT_DOUBLE sqrt
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
@@ -66,6 +74,16 @@ typedef unsigned int u32;
     for (int item = 0, index = THREAD_ID; item < ITEMS && index < (count); \
          item++, index += BLOCK_SIZE)
 
+/* This thread's indices below `count`, among those of a block. */
+#define EACH_OF_BLOCK(i, block, count)                                        \
+    for (u64 i = (block)*ITEMS * BLOCK_SIZE + THREAD_ID, i##_limit = (count), \
+             i##_end = MIN(((block) + 1) * ITEMS * BLOCK_SIZE, i##_limit);    \
+         i < i##_end; i += BLOCK_SIZE)
+
+/* Where the order of a sum is at stake, threads stand in for a fixed number of lanes. */
+#define FOLD_LANES 256
+#define EACH_LANE(lane) for (int lane = THREAD_ID; lane < FOLD_LANES; lane += BLOCK_SIZE)
+
 /* An OpenCL buffer cannot point into its middle, so each comes with an offset in bytes. */
 #define BUFFER(name) GLOBAL char *name##_base, u64 name##_offset
 #define POINTER(type, name) ((GLOBAL type *)(name##_base + name##_offset))
@@ -73,6 +91,12 @@ typedef unsigned int u32;
 
 /* The layout of `faults` is described with riffle_fault_log on the host. */
 FUNCTION void report_length(GLOBAL u32 *faults) { ATOMIC_MIN(faults, 0u); }
+
+FUNCTION u64 checked_length(u64 length, u64 capacity, GLOBAL u32 *faults)
+{
+    if (length > capacity) report_length(faults);
+    return length > capacity ? 0 : length;
+}
 
 FUNCTION void report_index(GLOBAL u32 *faults, u64 index)
 {

@@ -97,6 +97,9 @@ bool riffle_opencl_describe(riffle_opencl_device *device, cl_device_id id)
     cl_device_fp_config arithmetic = 0;
     QUERY(id, CL_DEVICE_SINGLE_FP_CONFIG, arithmetic);
     device->divides_exactly = arithmetic & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    cl_device_fp_config doubles = 0;
+    QUERY(id, CL_DEVICE_DOUBLE_FP_CONFIG, doubles);
+    gpu->lacks_doubles = !doubles;
     query_text(id, CL_DEVICE_NAME, info->model, sizeof info->model);
     query_text(id, CL_DRIVER_VERSION, info->driver, sizeof info->driver);
     QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory_bytes);

@@ -1,0 +1,173 @@
+/* The elementwise operations, as one function of (number, out, dtype, inputs...). With a dtype, the
+ * Python layer has settled every type; without, only the common cases are taken. */
+#include "binding.h"
+
+enum { NUMBER, OUT, DTYPE, FIRST_INPUT, MOST_INPUTS = 3 };
+
+typedef enum typing { SAME_TYPE, FLOATS_ONLY, INTEGERS_ONLY, TRUTH } typing;
+
+static const struct function {
+    const char *name;
+    typing gives;
+    riffle_binary_function *binary;
+    riffle_unary_function *unary;
+} functions[] = {
+    {"add", SAME_TYPE, riffle_add},
+    {"subtract", SAME_TYPE, riffle_subtract},
+    {"multiply", SAME_TYPE, riffle_multiply},
+    {"divide", FLOATS_ONLY, riffle_divide},
+    {"floor_divide", INTEGERS_ONLY, riffle_divide},
+    {"minimum", SAME_TYPE, riffle_minimum},
+    {"maximum", SAME_TYPE, riffle_maximum},
+    {"equal", TRUTH, riffle_equal},
+    {"not_equal", TRUTH, riffle_not_equal},
+    {"less", TRUTH, riffle_less},
+    {"less_equal", TRUTH, riffle_less_equal},
+    {"greater", TRUTH, riffle_greater},
+    {"greater_equal", TRUTH, riffle_greater_equal},
+    {"logical_and", TRUTH, riffle_logical_and},
+    {"logical_or", TRUTH, riffle_logical_or},
+    {"logical_xor", TRUTH, riffle_logical_xor},
+    {"logical_not", TRUTH, .unary = riffle_logical_not},
+    {"negative", SAME_TYPE, .unary = riffle_negate},
+    {"abs", SAME_TYPE, .unary = riffle_abs},
+    {"sqrt", FLOATS_ONLY, .unary = riffle_sqrt},
+    {"exp", FLOATS_ONLY, .unary = riffle_exp},
+    {"log", FLOATS_ONLY, .unary = riffle_log},
+    {"cast", SAME_TYPE, .unary = riffle_cast},
+    {"where", SAME_TYPE}, /* of a, b and the mask */
+};
+
+enum { FUNCTION_COUNT = sizeof functions / sizeof *functions };
+
+/* A Python number beside an array whose type plainly holds it. */
+static bool read_number(PyObject *object, riffle_type type, riffle_view *view)
+{
+    int overflow = !PyLong_CheckExact(object);
+    long long integer = overflow ? 0 : PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (type == RIFFLE_F32 || type == RIFFLE_F64) {
+        if (overflow && !PyFloat_CheckExact(object)) return false;
+        double real = overflow ? PyFloat_AsDouble(object) : (double)integer;
+        *view =
+            type == RIFFLE_F32 ? RIFFLE_SCALAR(float, (float)real) : RIFFLE_SCALAR(double, real);
+        return true;
+    }
+    *view = riffle_view_scalar(type, &integer);
+    return !overflow && type >= RIFFLE_U8 && type <= RIFFLE_I64 && integer >= 0 &&
+           integer >> (8 * view->item_bytes - 1) == 0;
+}
+
+static reading read_inputs(PyObject *const *objects, Py_ssize_t count, bool settled, array *inputs,
+                           array *like)
+{
+    bool is_number[MOST_INPUTS];
+    like->dtype = NULL;
+    like->device = NULL;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        reading outcome = read_array(objects[i], &inputs[i]);
+        is_number[i] = outcome == READ_NEEDS_CONVERSION;
+        if (outcome == READ_FAILED) return outcome;
+        if (is_number[i]) continue;
+        like->device = device_of_both(like->device, inputs[i].device);
+        make_scalar_if_possible(&inputs[i]);
+        if (i == 2) continue;
+        if (!settled && like->dtype && !same_dtype(like->dtype, inputs[i].dtype))
+            return READ_NEEDS_CONVERSION;
+        like->dtype = inputs[i].dtype;
+        like->view.type = inputs[i].view.type;
+    }
+    if (!like->dtype || (!settled && like->view.type >= RIFFLE_TIME64))
+        return READ_NEEDS_CONVERSION;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (i == 2 ? is_number[i] || inputs[i].view.type != RIFFLE_BOOL
+                   : is_number[i] && !read_number(objects[i], like->view.type, &inputs[i].view))
+            return READ_NEEDS_CONVERSION;
+    return READ_OK;
+}
+
+static bool fail_to_broadcast(const char *name, const riffle_view *a, const riffle_view *b)
+{
+    PyObject *first = PyArray_IntTupleFromIntp(a->rank, (const npy_intp *)a->shape),
+             *second = PyArray_IntTupleFromIntp(b->rank, (const npy_intp *)b->shape);
+    if (first && second)
+        PyErr_Format(PyExc_ValueError, "%s: the shapes %S and %S do not broadcast together", name,
+                     first, second);
+    Py_XDECREF(first);
+    Py_XDECREF(second);
+    return false;
+}
+
+static bool broadcast(const char *name, const array *inputs, Py_ssize_t count, riffle_view *space)
+{
+    space->rank = 0;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (inputs[i].view.rank > space->rank) space->rank = inputs[i].view.rank;
+    for (int k = 1; k <= space->rank; k++) {
+        const riffle_view *longest = NULL;
+        for (const array *input = inputs; input < inputs + count; input++) {
+            const riffle_view *view = &input->view;
+            if (view->rank < k || view->shape[view->rank - k] == 1) continue;
+            if (longest && longest->shape[longest->rank - k] != view->shape[view->rank - k])
+                return fail_to_broadcast(name, longest, view);
+            longest = view;
+        }
+        space->shape[space->rank - k] = longest ? longest->shape[longest->rank - k] : 1;
+    }
+    return true;
+}
+
+static reading run(PyObject *const *arguments, Py_ssize_t count, PyObject **result)
+{
+    const struct function *own = &functions[PyLong_AsSize_t(arguments[NUMBER]) % FUNCTION_COUNT];
+    if (!has_arguments(count, own->unary ? 1 : own->binary ? 2 : 3, MOST_INPUTS))
+        return READ_FAILED;
+    bool settled = PyArray_DescrCheck(arguments[DTYPE]);
+    array inputs[MOST_INPUTS], like;
+    reading outcome = read_inputs(arguments + FIRST_INPUT, count, settled, inputs, &like);
+    if (outcome != READ_OK) return outcome;
+    if (settled)
+        like.dtype = (PyArray_Descr *)arguments[DTYPE];
+    else if (own->gives == TRUTH)
+        like.dtype = dtype_of(RIFFLE_BOOL);
+    else if (own->gives == (like.view.type >= RIFFLE_F16 ? INTEGERS_ONLY : FLOATS_ONLY))
+        return READ_NEEDS_CONVERSION;
+    riffle_view out;
+    riffle_stream *stream;
+    if (!broadcast(own->name, inputs, count, &like.view) ||
+        !prepare_output(arguments[OUT], &like, -1, result, &out) ||
+        !stream_for(like.device, &stream))
+        return READ_FAILED;
+    PyThreadState *state = begin_operation(stream, view_bytes(&out));
+    riffle_status status =
+        own->unary ? own->unary(stream, inputs[0].view, out, NULL)
+        : own->binary
+            ? own->binary(stream, inputs[0].view, inputs[1].view, out, NULL)
+            : riffle_where(stream, inputs[2].view, inputs[0].view, inputs[1].view, out, NULL);
+    return end_operation(state, stream, status) ? READ_OK : READ_FAILED;
+}
+
+static PyObject *elementwise(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
+{
+    (void)module;
+    if (!has_arguments(count, FIRST_INPUT + 1, FIRST_INPUT + MOST_INPUTS)) return NULL;
+    PyObject *result = NULL;
+    reading outcome = run(arguments, count - FIRST_INPUT, &result);
+    return number_if_possible(conclude(outcome, result, NULL), arguments[OUT]);
+}
+
+static PyObject *number_of(PyObject *module, PyObject *name)
+{
+    (void)module;
+    for (size_t f = 0; f < FUNCTION_COUNT; f++)
+        if (PyUnicode_CompareWithASCIIString(name, functions[f].name) == 0)
+            return PyLong_FromSize_t(f);
+    return PyErr_Format(PyExc_KeyError, "%S", name);
+}
+
+bool add_elementwise(PyObject *module)
+{
+    static PyMethodDef methods[] = {FAST_FUNCTION("elementwise", elementwise),
+                                    {"elementwise_number", number_of, METH_O, NULL},
+                                    {0}};
+    return PyModule_AddFunctions(module, methods) == 0;
+}

@@ -1,0 +1,46 @@
+/* Results whose length depends on the data. */
+#include "binding.h"
+
+bool open_length(riffle_device *device, result_length *length)
+{
+    *length = (result_length){RIFFLE_VIEW(&length->count, 1), -1};
+    if (!device) return true;
+    length->tensor = new_tensor(device, index_dtype(), 1, length->view.shape);
+    if (length->tensor) length->view = ((tensor_object *)length->tensor)->view;
+    return length->tensor != NULL;
+}
+
+static PyObject *cut_array(PyArrayObject *result, int64_t count)
+{
+    npy_intp shape[RIFFLE_MAX_RANK];
+    memcpy(shape, PyArray_DIMS(result), (size_t)PyArray_NDIM(result) * sizeof *shape);
+    shape[0] = count;
+    PyObject *nothing =
+        PyArray_Resize(result, &(PyArray_Dims){shape, PyArray_NDIM(result)}, false, NPY_CORDER);
+    Py_XDECREF(nothing);
+    return nothing ? Py_NewRef((PyObject *)result) : NULL;
+}
+
+/* A small part is copied, lest it keep all the memory. */
+static PyObject *cut_tensor(const tensor_object *result, result_length *length)
+{
+    riffle_tensor *part = NULL, *copy = NULL;
+    PyThreadState *state = begin_operation(NULL, SIZE_MAX);
+    riffle_status status = riffle_download(length->view, RIFFLE_VIEW(&length->count, 1));
+    if (status == RIFFLE_OK)
+        status = riffle_tensor_slice(result->tensor, 0, 0, (size_t)length->count, 1, &part);
+    if (status == RIFFLE_OK && (size_t)length->count < result->view.shape[0] / 2) {
+        status = riffle_tensor_transfer(part, riffle_tensor_device(part), &copy);
+        riffle_tensor_destroy(part);
+        part = copy;
+    }
+    return end_operation(state, NULL, status) ? wrap_tensor(RIFFLE_OK, part, result->dtype) : NULL;
+}
+
+PyObject *cut_to_length(PyObject *result, result_length *length)
+{
+    PyObject *cut = length->tensor ? cut_tensor((tensor_object *)result, length)
+                                   : cut_array((PyArrayObject *)result, length->count);
+    Py_DECREF(result);
+    return cut;
+}

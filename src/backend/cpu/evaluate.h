@@ -1,0 +1,55 @@
+/* Running a program a tile at a time, with its values in the first-level cache. */
+#ifndef RIFFLE_CPU_EVALUATE_H
+#define RIFFLE_CPU_EVALUATE_H
+
+#include "backend/cpu/cpu.h"
+#include "backend/cpu/number_kernels.h"
+
+/* Enough for the program of any single call. */
+#define RIFFLE_EVALUATOR_ROOM ((size_t)40 << 10)
+
+typedef enum riffle_storing {
+    RIFFLE_SKIP_STORES, /* for the first of two passes */
+    RIFFLE_STORE,
+    RIFFLE_STREAM_STORES /* around the caches; ends with the kernels' `fence` */
+} riffle_storing;
+
+/* One for each thread, on its stack. */
+typedef struct riffle_evaluator {
+    const riffle_program *program;
+    struct riffle_place *places;
+    char *slots;
+    riffle_storing storing;
+    size_t computed_steps;
+    const char *results[2]; /* the latest tile's */
+    _Alignas(CACHE_LINE) char room[RIFFLE_EVALUATOR_ROOM];
+} riffle_evaluator;
+
+/* What each evaluator needs besides its own room; usually nothing. */
+size_t riffle_evaluator_scratch(const riffle_program *program);
+
+void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *program,
+                            riffle_storing storing, char *scratch);
+
+/* Computes up to RIFFLE_TILE elements. `incoming` has as many, if the program takes any. */
+void riffle_evaluate_with(riffle_evaluator *evaluator, size_t begin, size_t count,
+                          const char *incoming);
+
+/* Gives the first result. */
+static inline const char *riffle_evaluate(riffle_evaluator *evaluator, size_t begin, size_t count)
+{
+    riffle_evaluate_with(evaluator, begin, count, NULL);
+    return evaluator->results[0];
+}
+
+/* A cast of exactly `count` <= RIFFLE_TILE numbers. Any integer may go to bool or to another
+ * integer, and any float to another. */
+void riffle_convert(riffle_type from_type, const char *from, riffle_type to_type, char *to,
+                    size_t count);
+
+static inline const riffle_number_kernels *riffle_numbers(riffle_type type)
+{
+    return riffle_this_cpu.numbers[type];
+}
+
+#endif

@@ -1,0 +1,155 @@
+/* Sums, minima and maxima of the type NUMBER. Included once for each type. */
+
+/* SUM is what a sum gives, and TILE_SUM is wide enough for that of a tile. */
+#if KIND == FLOAT_KIND
+#define SUM NUMBER
+#define TILE_SUM NUMBER
+#elif BITS <= 16
+#define SUM u64
+#define TILE_SUM i32
+#else
+#define SUM u64
+#define TILE_SUM u64
+#endif
+
+#define SUM_LANES ((size_t)16)
+#define TERM(k) ((TILE_SUM)AT(NUMBER, x, i + (k)*SUM_LANES + l))
+
+/* The order of the additions is the same on every instruction set. */
+ALWAYS_INLINE TILE_SUM NAMED(sum_of)(const char *x, size_t length)
+{
+    TILE_SUM rest = 0;
+    size_t whole = length - length % SUM_LANES, i = 0;
+    for (size_t k = whole; k < length; k++)
+        rest += (TILE_SUM)AT(NUMBER, x, k);
+    if (!whole) return rest;
+    TILE_SUM lanes[SUM_LANES] = {0};
+    for (; i + 8 * SUM_LANES <= whole; i += 8 * SUM_LANES)
+        ROLLED
+    for (size_t l = 0; l < SUM_LANES; l++)
+        lanes[l] += ((TERM(0) + TERM(1)) + (TERM(2) + TERM(3))) +
+                    ((TERM(4) + TERM(5)) + (TERM(6) + TERM(7)));
+    for (; i < whole; i += SUM_LANES)
+        ROLLED
+    for (size_t l = 0; l < SUM_LANES; l++)
+        lanes[l] += TERM(0);
+    ROLLED
+    for (size_t l = 0; l < 8; l++)
+        lanes[l] += lanes[l + 8];
+    ROLLED
+    for (size_t l = 0; l < 4; l++)
+        lanes[l] += lanes[l + 4];
+    return ((lanes[0] + lanes[2]) + (lanes[1] + lanes[3])) + rest;
+}
+
+ALWAYS_INLINE SIGNED NAMED(best_key)(const char *x, size_t length, SIGNED flip, bool tie)
+{
+    SIGNED best = SIGN_BIT;
+    for (size_t i = 0; i < length; i++) {
+        SIGNED key = NAMED(key)(AT(NUMBER, x, i), flip, tie);
+        best = (SIGNED)(key > best ? key : best);
+    }
+    return best;
+}
+
+/* The row is known to hold the key. */
+ALWAYS_INLINE size_t NAMED(find_key)(const char *x, size_t length, SIGNED flip, SIGNED wanted)
+{
+    size_t start = 0;
+    for (; start + RIFFLE_GROUP <= length; start += RIFFLE_GROUP) {
+        UNSIGNED first = RIFFLE_GROUP;
+        ROLLED
+        for (UNSIGNED i = 0; i < RIFFLE_GROUP; i++) {
+            UNSIGNED place =
+                NAMED(key)(AT(NUMBER, x, start + i), flip, true) == wanted ? i : RIFFLE_GROUP;
+            first = place < first ? place : first;
+        }
+        if (first < RIFFLE_GROUP) return start + first;
+    }
+    size_t first = start;
+    for (size_t i = length; i-- > start;)
+        first = NAMED(key)(AT(NUMBER, x, i), flip, true) == wanted ? i : first;
+    return first;
+}
+
+static void NAMED(fold_rows)(riffle_fold fold, const char *x, size_t rows, size_t length,
+                             riffle_partials results)
+{
+    SIGNED flip = fold == RIFFLE_MIN ? -1 : 0;
+    for (size_t r = 0; r < rows; r++, x += length * sizeof(NUMBER)) {
+        if (fold == RIFFLE_SUM) {
+            AT(SUM, results.values, r) = (SUM)NAMED(sum_of)(x, length);
+        } else if (!results.indices) {
+            AT(SIGNED, results.values, r) = NAMED(best_key)(x, length, flip, false);
+        } else {
+            SIGNED best = AT(SIGNED, results.values, r) = NAMED(best_key)(x, length, flip, true);
+            results.indices[r] = (int64_t)NAMED(find_key)(x, length, flip, best);
+        }
+    }
+}
+
+static void NAMED(fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t width,
+                                riffle_partials results, int64_t first_row)
+{
+    SIGNED flip = fold == RIFFLE_MIN ? -1 : 0;
+    char *best = results.values;
+    for (int64_t row = first_row; rows; rows--, row++, x += width * sizeof(NUMBER)) {
+        if (fold == RIFFLE_SUM) {
+            INDEPENDENT
+            for (size_t i = 0; i < width; i++)
+                AT(SUM, results.values, i) += (SUM)AT(NUMBER, x, i);
+        } else if (!results.indices) {
+            INDEPENDENT
+            for (size_t i = 0; i < width; i++) {
+                SIGNED key = NAMED(key)(AT(NUMBER, x, i), flip, false), old = AT(SIGNED, best, i);
+                AT(SIGNED, best, i) = (SIGNED)(key > old ? key : old);
+            }
+        } else {
+            INDEPENDENT
+            for (size_t i = 0; i < width; i++) {
+                SIGNED key = NAMED(key)(AT(NUMBER, x, i), flip, true), old = AT(SIGNED, best, i);
+                int64_t old_row = results.indices[i];
+                results.indices[i] = key > old ? row : old_row;
+                AT(SIGNED, best, i) = (SIGNED)(key > old ? key : old);
+            }
+        }
+    }
+}
+
+static void NAMED(to_keys)(riffle_fold fold, const char *from, char *to, size_t count)
+{
+    INDEPENDENT
+    for (size_t i = 0; i < count; i++)
+        AT(SIGNED, to, i) = NAMED(key)(AT(NUMBER, from, i), fold == RIFFLE_MIN ? -1 : 0, false);
+}
+
+static void NAMED(from_keys)(riffle_fold fold, const char *from, char *to, size_t count)
+{
+    INDEPENDENT
+    for (size_t i = 0; i < count; i++)
+        AT(NUMBER, to, i) = NAMED(of_key)(AT(SIGNED, from, i), fold == RIFFLE_MIN ? -1 : 0);
+}
+
+#if KIND == FLOAT_KIND && BITS == 64
+ALWAYS_INLINE void find_bins_as(riffle_bins bins, f64 bin_count, const char *x, size_t count,
+                                uint32_t *restrict found, bool narrow_product, bool narrow_edge)
+{
+    for (size_t i = 0; i < count; i++)
+        found[i] = bin_of(AT(f64, x, i), bins.low, bins.high, bins.step, bins.scale, narrow_product,
+                          narrow_edge, bin_count);
+}
+
+static void find_bins(const riffle_bins *bins, size_t bin_count, const char *x, size_t count,
+                      uint32_t *found)
+{
+    if (bins->narrow_product)
+        find_bins_as(*bins, (f64)bin_count, x, count, found, true, true);
+    else if (bins->narrow_edge)
+        find_bins_as(*bins, (f64)bin_count, x, count, found, false, true);
+    else
+        find_bins_as(*bins, (f64)bin_count, x, count, found, false, false);
+}
+#endif
+
+#undef SUM
+#undef TILE_SUM

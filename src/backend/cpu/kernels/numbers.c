@@ -1,0 +1,108 @@
+/* The tables of number_kernels.h for the types of this lane width. The kernels are plain loops for
+ * the compiler to vectorize, over the same functions that devices compile. */
+#include "backend/cpu/number_kernels.h"
+#include "backend/cpu/simd/simd.h"
+
+typedef int8_t i8;
+typedef uint8_t u8;
+typedef uint16_t u16;
+typedef uint32_t u32;
+typedef int64_t i64;
+typedef uint64_t u64;
+
+#define FUNCTION ALWAYS_INLINE __attribute__((unused))
+#define HAS_DOUBLES
+#define REINTERPRET(From, To, x) \
+    ((union {                    \
+         From from;              \
+         To to;                  \
+     }){x}                       \
+         .to)
+#define FLOAT_BITS(x) REINTERPRET(float, u32, x)
+#define BITS_FLOAT(x) REINTERPRET(u32, float, x)
+#define DOUBLE_BITS(x) REINTERPRET(double, u64, x)
+#define BITS_DOUBLE(x) REINTERPRET(u64, double, x)
+#define SQRT_FLOAT __builtin_sqrtf
+#define SQRT_DOUBLE __builtin_sqrt
+FUNCTION float divide(float a, float b) { return a / b; }
+
+#include "backend/gpu/kernels/numbers.cl"
+
+/* Element i of an array at any alignment. */
+#define DECLARE_LOOSE(Type) typedef Type loose_##Type __attribute__((aligned(1), may_alias));
+#define AT(Type, array, i) (((JOIN(loose_, Type) *)(array))[i])
+DECLARE_LOOSE(u8)
+DECLARE_LOOSE(u16)
+DECLARE_LOOSE(u32)
+DECLARE_LOOSE(u64)
+DECLARE_LOOSE(i8)
+DECLARE_LOOSE(i16)
+DECLARE_LOOSE(i32)
+DECLARE_LOOSE(i64)
+DECLARE_LOOSE(f32)
+DECLARE_LOOSE(f64)
+DECLARE_LOOSE(time64)
+
+/* For a loop whose arrays are the same or apart. */
+#ifdef __clang__
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#pragma clang diagnostic ignored "-Wpass-failed"
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+/* For a short loop that GCC would unroll, and then fail to vectorize. */
+#define ROLLED _Pragma("GCC unroll 1")
+
+#include "keep.h"
+#include "scan.h"
+#include "steps.h"
+
+#define NUMBER JOIN(u, LANE_BITS)
+#define KIND UNSIGNED_KIND
+#include "number_table.h"
+
+#define NUMBER JOIN(i, LANE_BITS)
+#define KIND SIGNED_KIND
+#include "number_table.h"
+
+#if LANE_BITS >= 32
+#define NUMBER JOIN(f, LANE_BITS)
+#define KIND FLOAT_KIND
+#include "number_table.h"
+#endif
+
+#if LANE_BITS == 64
+#define NUMBER time64
+#define KIND TIME_KIND
+#include "number_table.h"
+#endif
+
+#if LANE_BITS == 16
+STEP(widen_f16, u16, f32, f32_of_f16(A(u16)))
+STEP(widen_bf16, u16, f32, f32_of_bf16(A(u16)))
+static const riffle_number_kernels f16_table = {.casts[RIFFLE_F32] = widen_f16},
+                                   bf16_table = {.casts[RIFFLE_F32] = widen_bf16};
+#endif
+
+const riffle_number_kernels *const VERSIONED(numbers)[RIFFLE_BYTES] = {
+#if LANE_BITS == 8
+    [RIFFLE_BOOL] = &u8_table,
+    [RIFFLE_U8] = &u8_table,
+    [RIFFLE_I8] = &i8_table,
+#elif LANE_BITS == 16
+    [RIFFLE_U16] = &u16_table,
+    [RIFFLE_I16] = &i16_table,
+    [RIFFLE_F16] = &f16_table,
+    [RIFFLE_BF16] = &bf16_table,
+#elif LANE_BITS == 32
+    [RIFFLE_U32] = &u32_table,
+    [RIFFLE_I32] = &i32_table,
+    [RIFFLE_F32] = &f32_table,
+#else
+    [RIFFLE_U64] = &u64_table,
+    [RIFFLE_I64] = &i64_table,
+    [RIFFLE_F64] = &f64_table,
+    [RIFFLE_TIME64] = &time64_table,
+#endif
+};

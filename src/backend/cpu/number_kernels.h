@@ -1,0 +1,50 @@
+/* The CPU's kernels for arithmetic: one table per instruction set and type. They take any
+ * alignment and check no arguments. */
+#ifndef RIFFLE_CPU_NUMBER_KERNELS_H
+#define RIFFLE_CPU_NUMBER_KERNELS_H
+
+#include "backend/program.h"
+
+/* Steps run on whole groups of elements, so that they have no tails. */
+#define RIFFLE_GROUP ((size_t)64)
+
+/* The most elements that a program computes at a time. It is also the leaf of the tree in which
+ * floats are summed, and therefore cannot be tuned. */
+#define RIFFLE_TILE ((size_t)1024)
+
+/* Bit k of `moving` is clear if operand k is one group that repeats. `out` may be an operand. */
+typedef void riffle_step_kernel(const char *a, const char *b, const char *c, char *out,
+                                size_t groups, unsigned moving);
+
+/* Partial results, of riffle_partial_type, and for argmin and argmax their indices. */
+typedef struct riffle_partials {
+    char *values;
+    int64_t *indices; /* or null */
+} riffle_partials;
+
+typedef struct riffle_number_kernels {
+    riffle_step_kernel *functions[RIFFLE_FUNCTION_COUNT];
+    riffle_step_kernel *casts[RIFFLE_BYTES]; /* by the result's type */
+
+    /* Gives the result of each row, of 1 to RIFFLE_TILE elements. */
+    void (*fold_rows)(riffle_fold fold, const char *x, size_t rows, size_t length,
+                      riffle_partials results);
+    /* Folds rows `first_row`, `first_row` + 1, ... into the result of each column. */
+    void (*fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t width,
+                         riffle_partials results, int64_t first_row);
+    /* Between numbers and the keys of a minimum or maximum. `to` may be `from`. */
+    void (*to_keys)(riffle_fold fold, const char *from, char *to, size_t count);
+    void (*from_keys)(riffle_fold fold, const char *from, char *to, size_t count);
+
+    /* Only for i64 and f64. Scans each row from the partial result `start`, by sums, or else by
+     * maxima of i64. Returns the last row's inclusive result. `to` may be `from`. */
+    uint64_t (*scan)(bool sums, bool exclusive, const char *from, char *to, size_t rows,
+                     size_t length, uint64_t start);
+    /* Only for f64. Elements outside the bins get `bin_count`. */
+    void (*find_bins)(const riffle_bins *bins, size_t bin_count, const char *x, size_t count,
+                      uint32_t *found);
+    /* Only for unsigned integers. Returns how many it kept, and may clobber the rest of `count`. */
+    size_t (*keep)(const char *mask, const char *x, size_t count, char *out);
+} riffle_number_kernels;
+
+#endif

@@ -1,0 +1,157 @@
+/* Reductions along rows. A row is a tree whose leaves are tiles and whose nodes have up to a tile
+ * of children, so one kernel folds every level, and the shape alone decides the order of a sum. */
+#include "backend/cpu/reduce.h"
+
+/* Shares that differ by one in this many are even enough. */
+enum { LEAST_PER_THREAD = 8 };
+
+void riffle_write_results(const riffle_sweep_job *job, riffle_partials results, size_t first,
+                          size_t count)
+{
+    char *out = riffle_element(job->out, first, riffle_type_bytes(job->out_type));
+    riffle_type type = riffle_result_type(&job->program, 0);
+    if (results.indices) {
+        memcpy(out, results.indices, count * sizeof(int64_t));
+        return;
+    }
+    if (job->fold != RIFFLE_SUM)
+        riffle_numbers(type)->from_keys(job->fold, results.values, results.values, count);
+    riffle_convert(riffle_is_half(job->out_type) ? type : job->out_type, results.values,
+                   job->out_type, out, count);
+}
+
+static void fold_tile(riffle_evaluator *evaluator, const riffle_sweep_job *job, size_t begin,
+                      size_t rows, size_t length, riffle_partials results)
+{
+    riffle_numbers(riffle_result_type(&job->program, 0))
+        ->fold_rows(job->fold, riffle_evaluate(evaluator, begin, rows * length), rows, length,
+                    results);
+}
+
+/* Elements begin..end, in children of `span`. */
+typedef struct node {
+    const riffle_sweep *sweep;
+    size_t begin, end, span;
+    riffle_partials children;
+} node;
+
+static void fold_range(const riffle_sweep *sweep, riffle_evaluator *evaluator, size_t begin,
+                       size_t end, riffle_partials result);
+
+static void fold_children(const node *parent, riffle_evaluator *evaluator, size_t first,
+                          size_t last)
+{
+    const riffle_sweep_job *job = parent->sweep->job;
+    for (size_t c = first; c < last; c++) {
+        size_t begin = parent->begin + c * parent->span,
+               end = min_size(begin + parent->span, parent->end);
+        riffle_partials child = riffle_partials_from(parent->children, c, job);
+        if (evaluator && end - begin <= RIFFLE_TILE)
+            fold_tile(evaluator, job, begin, 1, end - begin, child);
+        else
+            fold_range(parent->sweep, evaluator, begin, end, child);
+    }
+}
+
+static void fold_shared_children(void *context, size_t share, size_t first, size_t last)
+{
+    const node *parent = context;
+    riffle_evaluator evaluator;
+    riffle_start_worker(&evaluator, parent->sweep, share, RIFFLE_STORE);
+    fold_children(parent, &evaluator, first, last);
+}
+
+/* Without an evaluator, it is for this call to find the threads their work. */
+static void fold_range(const riffle_sweep *sweep, riffle_evaluator *evaluator, size_t begin,
+                       size_t end, riffle_partials result)
+{
+    const riffle_sweep_job *job = sweep->job;
+    riffle_partial_tile children;
+    node own = {sweep, begin, end, RIFFLE_TILE, riffle_partials_in(&children, job)};
+    while (divide_up(end - begin, own.span) > RIFFLE_TILE)
+        own.span *= RIFFLE_TILE;
+    size_t count = divide_up(end - begin, own.span);
+    if (evaluator || (own.span > RIFFLE_TILE && count < LEAST_PER_THREAD * sweep->threads))
+        fold_children(&own, evaluator, 0, count);
+    else
+        riffle_parallel_shares(fold_shared_children, &own, count, min_size(sweep->threads, count));
+    riffle_numbers(riffle_partial_type_of(job))
+        ->fold_rows(riffle_partial_fold(job->fold), children.values, 1, count, result);
+    if (result.indices)
+        *result.indices = *result.indices * (int64_t)own.span + children.indices[*result.indices];
+}
+
+static size_t row_length(const riffle_sweep *sweep)
+{
+    return sweep->job->program.length.memory ? sweep->count : sweep->job->length;
+}
+
+static void reduce_long_rows(const riffle_sweep *sweep, riffle_evaluator *evaluator, size_t first,
+                             size_t last)
+{
+    uint64_t value;
+    int64_t index;
+    riffle_partials result = {(char *)&value, sweep->job->gives_indices ? &index : NULL};
+    for (size_t row = first, length = row_length(sweep); row < last; row++) {
+        fold_range(sweep, evaluator, row * length, (row + 1) * length, result);
+        riffle_write_results(sweep->job, result, row, 1);
+    }
+}
+
+static void reduce_share(void *context, size_t share, size_t first, size_t last)
+{
+    const riffle_sweep *sweep = context;
+    size_t length = row_length(sweep);
+    riffle_evaluator evaluator;
+    riffle_start_worker(&evaluator, sweep, share, RIFFLE_STORE);
+    if (length > RIFFLE_TILE) {
+        reduce_long_rows(sweep, &evaluator, first, last);
+        return;
+    }
+    riffle_partial_tile tile;
+    riffle_partials results = riffle_partials_in(&tile, sweep->job);
+    for (size_t row = first, together = last - first > 1 ? RIFFLE_TILE / length : 1; row < last;
+         row += together) {
+        size_t rows = min_size(together, last - row);
+        fold_tile(&evaluator, sweep->job, row * length, rows, length, results);
+        riffle_write_results(sweep->job, results, row, rows);
+    }
+}
+
+static riffle_status reduce(const riffle_sweep *sweep, const riffle_plan *plan)
+{
+    (void)plan;
+    const riffle_sweep_job *job = sweep->job;
+    size_t length = row_length(sweep);
+    if (length == 0 && job->fold != RIFFLE_SUM) return riffle_fail_sweep(RIFFLE_OP_REDUCE, job, 0);
+    if (length == 0)
+        memset(riffle_host_pointer(job->out), 0,
+               job->outer * job->inner * riffle_type_bytes(job->out_type));
+    else if (job->inner > 1)
+        riffle_reduce_columns(sweep);
+    else if (sweep->threads > 1 && job->outer < LEAST_PER_THREAD * sweep->threads &&
+             length > RIFFLE_TILE)
+        reduce_long_rows(sweep, NULL, 0, job->outer);
+    else
+        riffle_parallel_shares(reduce_share, (void *)sweep, job->outer,
+                               min_size(sweep->threads, job->outer));
+    return RIFFLE_OK;
+}
+
+static riffle_status plan_reduce(const riffle_device *device, const void *description,
+                                 riffle_plan *plan)
+{
+    (void)device;
+    const riffle_sweep_job *job = description;
+    riffle_plan_sweep(job, 0, plan);
+    if (job->inner > 1) plan->scratch_bytes += riffle_columns_scratch(job, plan->tiles);
+    return RIFFLE_OK;
+}
+
+static riffle_status run_reduce(riffle_queue *queue, const void *job, const riffle_plan *plan,
+                                riffle_address scratch)
+{
+    return riffle_run_sweep(reduce, queue, job, plan, scratch);
+}
+
+const riffle_kernel riffle_cpu_reduce = {SWEEP_PARAMETERS(1), plan_reduce, run_reduce};

@@ -1,0 +1,138 @@
+/* Reductions down columns, a strip of them at a time. Floats are summed by halving the rows. Few
+ * strips would leave threads idle, so their rows are cut into parts; the shape alone decides how.
+ */
+#include "backend/cpu/reduce.h"
+
+enum { LEAF_ROWS = 16, MOST_PARTS = 16, LEAST_PART = 32768, MOST_PARTED_COLUMNS = 4096 };
+
+static size_t parts_of(const riffle_sweep_job *job)
+{
+    if (job->outer * job->inner > MOST_PARTED_COLUMNS) return 1;
+    return max_size(1, min_size(MOST_PARTS, job->length * job->inner / LEAST_PART));
+}
+
+static bool halves_rows(const riffle_sweep_job *job)
+{
+    return riffle_is_float(riffle_partial_type_of(job));
+}
+
+static size_t strip_bytes(const riffle_sweep_job *job)
+{
+    return round_up(min_size(job->inner, RIFFLE_TILE) * sizeof(double), CACHE_LINE);
+}
+
+static size_t halves_bytes(const riffle_sweep_job *job)
+{
+    return halves_rows(job) && job->length > LEAF_ROWS ? floor_log2(job->length) * strip_bytes(job)
+                                                       : 0;
+}
+
+static size_t parts_bytes(const riffle_sweep_job *job)
+{
+    return parts_of(job) > 1 ? parts_of(job) * job->outer * job->inner * sizeof(int64_t) : 0;
+}
+
+size_t riffle_columns_scratch(const riffle_sweep_job *job, size_t threads)
+{
+    return threads * halves_bytes(job) + 2 * parts_bytes(job);
+}
+
+typedef struct strip {
+    const riffle_sweep_job *job;
+    riffle_evaluator *evaluator;
+    size_t corner, width; /* the first is the element at its top left */
+} strip;
+
+static void clear(const riffle_sweep_job *job, riffle_partials results, size_t width,
+                  size_t first_row)
+{
+    size_t bytes = riffle_type_bytes(riffle_partial_type_of(job));
+    memset(results.values, 0, width * bytes);
+    for (size_t i = 0; job->fold != RIFFLE_SUM && i < width; i++)
+        results.values[i * bytes + bytes - 1] = (char)0x80; /* the lowest key */
+    for (size_t i = 0; results.indices && i < width; i++)
+        results.indices[i] = (int64_t)first_row;
+}
+
+static void fold_strip(const strip *own, size_t first, size_t last, riffle_partials results,
+                       char *spare)
+{
+    const riffle_sweep_job *job = own->job;
+    const riffle_number_kernels *kernels = riffle_numbers(riffle_result_type(&job->program, 0));
+    if (halves_rows(job) && last - first > LEAF_ROWS) {
+        size_t middle = first + round_up((last - first) / 2, LEAF_ROWS);
+        fold_strip(own, first, middle, results, spare);
+        fold_strip(own, middle, last, (riffle_partials){spare}, spare + strip_bytes(job));
+        kernels->fold_columns(RIFFLE_SUM, spare, 1, own->width, results, 0);
+        return;
+    }
+    clear(job, results, own->width, first);
+    size_t together = own->width == job->inner ? RIFFLE_TILE / own->width : 1;
+    for (size_t row = first; row < last; row += together) {
+        size_t rows = min_size(together, last - row);
+        kernels->fold_columns(
+            job->fold,
+            riffle_evaluate(own->evaluator, own->corner + row * job->inner, rows * own->width),
+            rows, own->width, results, (int64_t)row);
+    }
+}
+
+/* The results of all columns for the first part, then for the next, and so on. */
+static riffle_partials parted_results(const riffle_sweep *sweep)
+{
+    const riffle_sweep_job *job = sweep->job;
+    char *values = sweep->scratch + sweep->threads * halves_bytes(job);
+    return (riffle_partials){values,
+                             job->gives_indices ? (int64_t *)(values + parts_bytes(job)) : NULL};
+}
+
+static void reduce_share(void *context, size_t share, size_t first, size_t last)
+{
+    const riffle_sweep *sweep = context;
+    const riffle_sweep_job *job = sweep->job;
+    size_t strips = divide_up(job->inner, RIFFLE_TILE), parts = parts_of(job);
+    riffle_evaluator evaluator;
+    riffle_partial_tile tile;
+    riffle_start_worker(&evaluator, sweep, share, RIFFLE_STORE);
+    for (size_t task = first; task < last; task++) {
+        size_t column = task % strips * RIFFLE_TILE, part = task / strips % parts,
+               outer = task / strips / parts;
+        strip own = {job, &evaluator, outer * job->length * job->inner + column,
+                     min_size(RIFFLE_TILE, job->inner - column)};
+        riffle_partials results =
+            parts > 1 ? riffle_partials_from(parted_results(sweep),
+                                             (part * job->outer + outer) * job->inner + column, job)
+                      : riffle_partials_in(&tile, job);
+        fold_strip(&own, share_start(job->length, parts, part),
+                   share_start(job->length, parts, part + 1), results,
+                   (char *)((uintptr_t)sweep->scratch + share * halves_bytes(job)));
+        if (parts == 1) riffle_write_results(job, results, outer * job->inner + column, own.width);
+    }
+}
+
+static void join_parts(const riffle_sweep *sweep)
+{
+    const riffle_sweep_job *job = sweep->job;
+    size_t columns = job->outer * job->inner;
+    riffle_partial_tile tile;
+    riffle_partials results = riffle_partials_in(&tile, job), parted = parted_results(sweep);
+    EACH_TILE (column, width, 0, columns) {
+        clear(job, results, width, 0);
+        for (size_t part = 0; part < parts_of(job); part++)
+            riffle_numbers(riffle_partial_type_of(job))
+                ->fold_columns(riffle_partial_fold(job->fold),
+                               riffle_partials_from(parted, part * columns + column, job).values, 1,
+                               width, results, (int64_t)part);
+        for (size_t i = 0; results.indices && i < width; i++)
+            results.indices[i] = parted.indices[(size_t)results.indices[i] * columns + column + i];
+        riffle_write_results(job, results, column, width);
+    }
+}
+
+void riffle_reduce_columns(const riffle_sweep *sweep)
+{
+    const riffle_sweep_job *job = sweep->job;
+    size_t tasks = job->outer * parts_of(job) * divide_up(job->inner, RIFFLE_TILE);
+    riffle_parallel_shares(reduce_share, (void *)sweep, tasks, min_size(sweep->threads, tasks));
+    if (parts_of(job) > 1) join_parts(sweep);
+}

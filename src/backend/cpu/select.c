@@ -1,0 +1,101 @@
+/* Selection by a mask. Threads first count their shares, to know where each one's output begins. */
+#include "backend/cpu/move_item.h"
+#include "backend/cpu/sweep.h"
+
+typedef struct selection {
+    const riffle_sweep *sweep;
+    size_t *starts; /* of each share's output, and the end of the last */
+} selection;
+
+static size_t count_true(const char *mask, size_t count)
+{
+    uint16_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += mask[i] != 0;
+    return total;
+}
+
+static void count_share(void *context, size_t share)
+{
+    const selection *own = context;
+    riffle_evaluator evaluator;
+    riffle_start_worker(&evaluator, own->sweep, share, RIFFLE_SKIP_STORES);
+    size_t total = 0;
+    EACH_TILE_OF_SHARE (begin, count, own->sweep, share)
+        total += count_true(riffle_evaluate(&evaluator, begin, count), count);
+    own->starts[share + 1] = total;
+}
+
+/* Writes no more than `room` items, and returns how many there are. */
+static size_t keep(const char *mask, const char *items, size_t bytes, size_t count, char *out,
+                   size_t room)
+{
+    size_t kept = 0;
+    if (!riffle_is_lane_width(bytes)) {
+        for (size_t i = 0; i < count; i++)
+            if (mask[i] && kept++ < room)
+                move_item(out + (kept - 1) * bytes, items + i * bytes, bytes);
+        return kept;
+    }
+    const riffle_number_kernels *kernels = riffle_numbers(riffle_integer_type(bytes, false));
+    if (room >= count) return kernels->keep(mask, items, count, out);
+    char staged[RIFFLE_TILE * sizeof(uint64_t)];
+    kept = kernels->keep(mask, items, count, staged);
+    if (room) memcpy(out, staged, min_size(kept, room) * bytes);
+    return kept;
+}
+
+static void write_share(void *context, size_t share)
+{
+    const selection *own = context;
+    const riffle_sweep_job *job = own->sweep->job;
+    riffle_evaluator evaluator;
+    riffle_start_worker(&evaluator, own->sweep, share, RIFFLE_STORE);
+    size_t next = own->starts[share], limit = min_size(own->starts[share + 1], job->capacity);
+    EACH_TILE_OF_SHARE (begin, count, own->sweep, share) {
+        const char *mask = riffle_evaluate(&evaluator, begin, count);
+        next += keep(mask,
+                     job->items.memory ? riffle_element(job->items, begin, job->item_bytes)
+                                       : evaluator.results[1],
+                     job->item_bytes, count, riffle_element(job->out, next, job->item_bytes),
+                     limit - min_size(next, limit));
+    }
+    if (own->sweep->threads == 1) own->starts[1] = next;
+}
+
+static riffle_status select_all(const riffle_sweep *sweep, const riffle_plan *plan)
+{
+    (void)plan;
+    const riffle_sweep_job *job = sweep->job;
+    size_t alone[] = {0, SIZE_MAX};
+    selection own = {sweep, alone};
+    if (sweep->threads > 1) {
+        own.starts = (size_t *)sweep->scratch;
+        riffle_each_share(count_share, &own, sweep);
+        own.starts[0] = 0;
+        for (size_t share = 0; share < sweep->threads; share++)
+            own.starts[share + 1] += own.starts[share];
+    }
+    riffle_each_share(write_share, &own, sweep);
+    size_t total = own.starts[sweep->threads];
+    memcpy(riffle_host_pointer(job->out_length), &total, sizeof total);
+    return total <= job->capacity ? RIFFLE_OK : riffle_fail_sweep(RIFFLE_OP_SELECT, job, total);
+}
+
+static riffle_status plan_select(const riffle_device *device, const void *description,
+                                 riffle_plan *plan)
+{
+    (void)device;
+    const riffle_sweep_job *job = description;
+    riffle_plan_sweep(job, job->items.memory ? job->item_bytes : 0, plan);
+    if (plan->tiles > 1) plan->scratch_bytes += (plan->tiles + 1) * sizeof(size_t);
+    return RIFFLE_OK;
+}
+
+static riffle_status run_select(riffle_queue *queue, const void *job, const riffle_plan *plan,
+                                riffle_address scratch)
+{
+    return riffle_run_sweep(select_all, queue, job, plan, scratch);
+}
+
+const riffle_kernel riffle_cpu_select = {SWEEP_PARAMETERS(1), plan_select, run_select};

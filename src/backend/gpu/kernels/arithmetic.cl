@@ -1,0 +1,220 @@
+/* The functions of one type, named as in f32_add. Whoever includes this defines NUMBER, its BITS
+ * and its KIND. They have no branches, so that loops over them vectorize. */
+
+#define NAMED(name) JOIN(NUMBER, _##name)
+#define UNSIGNED JOIN(u, BITS)
+#define SIGNED JOIN(i, BITS)
+#define TOP_KEY ((SIGNED)HIGHEST_SIGNED(BITS))
+#define SIGN_BIT ((SIGNED)LOWEST_SIGNED(BITS))
+
+#if KIND == TIME_KIND
+#define UNLESS_MISSING(a, b, missing, result) \
+    (((a) == SIGN_BIT) | ((b) == SIGN_BIT) ? (missing) : (result))
+#else
+#define UNLESS_MISSING(a, b, missing, result) (result)
+#endif
+
+FUNCTION u8 NAMED(equal)(NUMBER a, NUMBER b) { return UNLESS_MISSING(a, b, 0, a == b); }
+FUNCTION u8 NAMED(not_equal)(NUMBER a, NUMBER b) { return UNLESS_MISSING(a, b, 1, a != b); }
+FUNCTION u8 NAMED(less)(NUMBER a, NUMBER b) { return UNLESS_MISSING(a, b, 0, a < b); }
+FUNCTION u8 NAMED(less_equal)(NUMBER a, NUMBER b) { return UNLESS_MISSING(a, b, 0, a <= b); }
+
+/* Of the keys of some numbers, the greatest is that of their maximum, or with a `flip` of -1, of
+ * their minimum. NaN and NaT have the greatest of all. `tie` gives -0 the key of +0. */
+FUNCTION SIGNED NAMED(key)(NUMBER x, SIGNED flip, bool tie);
+FUNCTION NUMBER NAMED(of_key)(SIGNED key, SIGNED flip);
+
+#if KIND != FLOAT_KIND
+
+/* Unsigned, so that it wraps, and too wide to be promoted to a signed type. */
+#if BITS == 64
+#define WRAPPING u64
+#else
+#define WRAPPING u32
+#endif
+
+FUNCTION NUMBER NAMED(add)(NUMBER a, NUMBER b)
+{
+    return (NUMBER)UNLESS_MISSING(a, b, (WRAPPING)SIGN_BIT, (WRAPPING)a + (WRAPPING)b);
+}
+
+FUNCTION NUMBER NAMED(subtract)(NUMBER a, NUMBER b)
+{
+    return (NUMBER)UNLESS_MISSING(a, b, (WRAPPING)SIGN_BIT, (WRAPPING)a - (WRAPPING)b);
+}
+
+FUNCTION NUMBER NAMED(multiply)(NUMBER a, NUMBER b) { return (NUMBER)((WRAPPING)a * (WRAPPING)b); }
+FUNCTION NUMBER NAMED(negate)(NUMBER x) { return (NUMBER)(0 - (WRAPPING)x); }
+FUNCTION NUMBER NAMED(minimum)(NUMBER a, NUMBER b) { return (NUMBER)(a < b ? a : b); }
+
+FUNCTION NUMBER NAMED(maximum)(NUMBER a, NUMBER b)
+{
+    return (NUMBER)UNLESS_MISSING(a, b, SIGN_BIT, a > b ? a : b);
+}
+
+#if KIND == UNSIGNED_KIND
+FUNCTION NUMBER NAMED(abs)(NUMBER x) { return x; }
+FUNCTION NUMBER NAMED(divide)(NUMBER a, NUMBER b) { return (NUMBER)(b ? a / b : 0); }
+#else
+FUNCTION NUMBER NAMED(abs)(NUMBER x) { return (NUMBER)(x < 0 ? NAMED(negate)(x) : x); }
+
+FUNCTION NUMBER NAMED(divide)(NUMBER a, NUMBER b)
+{
+    if (b == 0 || b == -1) return NAMED(multiply)(a, b);
+    NUMBER quotient = (NUMBER)(a / b);
+    return (NUMBER)(quotient - ((quotient * b != a) & ((a < 0) != (b < 0))));
+}
+#endif
+
+#if KIND == UNSIGNED_KIND
+#define KEY_BIAS SIGN_BIT
+#elif KIND == TIME_KIND
+#define KEY_BIAS (~flip) /* takes NaT around to the top */
+#else
+#define KEY_BIAS 0
+#endif
+
+FUNCTION SIGNED NAMED(key)(NUMBER x, SIGNED flip, bool tie)
+{
+    (void)tie;
+    return (SIGNED)(((WRAPPING)x + (WRAPPING)KEY_BIAS) ^ (WRAPPING)flip);
+}
+
+FUNCTION NUMBER NAMED(of_key)(SIGNED key, SIGNED flip)
+{
+    return (NUMBER)((WRAPPING)(key ^ flip) - (WRAPPING)KEY_BIAS);
+}
+
+#undef KEY_BIAS
+#undef WRAPPING
+
+#else
+
+/* ROUNDER, added to a small number, rounds it to an integer and leaves that in the low bits. The
+ * high part of ln 2 is short enough that its product with an exponent is exact. */
+#if BITS == 32
+#define REAL(digits) digits##F
+#define BITS_OF FLOAT_BITS
+#define OF_BITS BITS_FLOAT
+#define FRACTION_BITS 23
+#define EXPONENT_BIAS 127
+#define ROUNDER 0x1.8p23F
+#define LN2_HIGH 0x1.62e4p-1F
+#define LN2_LOW 1.4286068203094173e-6F
+FUNCTION f32 f32_divide(f32 a, f32 b) { return f32_settle(divide(a, b)); }
+FUNCTION f32 f32_sqrt(f32 x) { return f32_settle(square_root(x)); }
+#else
+#define REAL(digits) digits
+#define BITS_OF DOUBLE_BITS
+#define OF_BITS BITS_DOUBLE
+#define FRACTION_BITS 52
+#define EXPONENT_BIAS 1023
+#define ROUNDER 0x1.8p52
+#define LN2_HIGH 0x1.62e42ffp-1
+#define LN2_LOW (-4.2009150726810846e-11)
+FUNCTION f64 f64_divide(f64 a, f64 b) { return f64_settle(a / b); }
+FUNCTION f64 f64_sqrt(f64 x) { return f64_settle(SQRT_DOUBLE(x)); }
+
+/* Rounds to the odd neighbour, after which rounding to fewer bits is as if done at once. */
+FUNCTION f32 f64_narrow(f64 x)
+{
+    f32 nearest = f32_settle((f32)x);
+    u32 too_far = x < 0 ? nearest < x : nearest > x, inexact = (nearest < x) | (nearest > x);
+    return BITS_FLOAT((FLOAT_BITS(nearest) - too_far) | inexact);
+}
+#endif
+
+#define POWER_OF_TWO(exponent) OF_BITS((UNSIGNED)((exponent) + EXPONENT_BIAS) << FRACTION_BITS)
+#define REAL_INFINITY POWER_OF_TWO(EXPONENT_BIAS + 1)
+#define REAL_NAN NAMED(settle)(OF_BITS(TOP_KEY))
+
+FUNCTION NUMBER NAMED(add)(NUMBER a, NUMBER b) { return NAMED(settle)(a + b); }
+FUNCTION NUMBER NAMED(subtract)(NUMBER a, NUMBER b) { return NAMED(settle)(a - b); }
+FUNCTION NUMBER NAMED(multiply)(NUMBER a, NUMBER b) { return NAMED(settle)(a * b); }
+FUNCTION NUMBER NAMED(negate)(NUMBER x) { return OF_BITS(BITS_OF(x) ^ (UNSIGNED)SIGN_BIT); }
+FUNCTION NUMBER NAMED(abs)(NUMBER x) { return OF_BITS(BITS_OF(x) & TOP_KEY); }
+
+/* Each choice falls to another side for equal or unordered numbers, so their bits can be joined. */
+FUNCTION NUMBER NAMED(minimum)(NUMBER a, NUMBER b)
+{
+    return NAMED(settle)(OF_BITS(BITS_OF(a < b ? a : b) | BITS_OF(b < a ? b : a)));
+}
+
+FUNCTION NUMBER NAMED(maximum)(NUMBER a, NUMBER b)
+{
+    UNSIGNED first = BITS_OF(a > b ? a : b), second = BITS_OF(b > a ? b : a);
+    return NAMED(settle)(OF_BITS((first | second) ^ ((first ^ second) & (UNSIGNED)SIGN_BIT)));
+}
+
+FUNCTION SIGNED NAMED(key)(NUMBER x, SIGNED flip, bool tie)
+{
+    SIGNED bits = (SIGNED)BITS_OF(x), negative = bits >> (BITS - 1);
+    SIGNED key = ((bits & TOP_KEY) ^ negative) - (tie ? negative : 0);
+    SIGNED missing = -(SIGNED)(x != x);
+    return ((key ^ flip) & ~missing) | (TOP_KEY & missing);
+}
+
+FUNCTION NUMBER NAMED(of_key)(SIGNED key, SIGNED flip)
+{
+    key ^= flip;
+    return NAMED(settle)(OF_BITS((UNSIGNED)(key < 0 ? key ^ TOP_KEY : key)));
+}
+
+/* e^x = 2^n e^r, with Taylor's series for the small r. */
+FUNCTION NUMBER NAMED(exp)(NUMBER x)
+{
+    const NUMBER limit = (EXPONENT_BIAS + FRACTION_BITS + 2) * LN2_HIGH;
+    NUMBER within = x < -limit ? -limit : x > limit ? limit : x;
+    NUMBER rounded = within * REAL(1.4426950408889634) + ROUNDER, n = rounded - ROUNDER;
+    NUMBER r = within - n * LN2_HIGH - n * LN2_LOW, series = REAL(1.984126984126984e-4);
+#if BITS == 64
+    series +=
+        r * (1 / 40320.0 +
+             r * (1 / 362880.0 +
+                  r * (1 / 3628800.0 +
+                       r * (1 / 39916800.0 + r * (1 / 479001600.0 + r * (1 / 6227020800.0))))));
+#endif
+    series = REAL(8.333333333333333e-3) + r * (REAL(1.388888888888889e-3) + r * series);
+    series = REAL(0.16666666666666666) + r * (REAL(4.1666666666666664e-2) + r * series);
+    series = 1 + (r + r * r * (REAL(0.5) + r * series));
+    /* In two factors, since 2^n itself may be out of range. */
+    UNSIGNED exponent = BITS_OF(rounded) - BITS_OF(ROUNDER);
+    UNSIGNED part = ((exponent + 2 * EXPONENT_BIAS) >> 1) - EXPONENT_BIAS;
+    return NAMED(settle)(series * POWER_OF_TWO(part) * POWER_OF_TWO(exponent - part));
+}
+
+/* ln x = n ln 2 + ln(1 + f), and ln(1 + f) is twice the inverse hyperbolic tangent of s. */
+FUNCTION NUMBER NAMED(log)(NUMBER x)
+{
+    bool subnormal = x < POWER_OF_TWO(1 - EXPONENT_BIAS);
+    UNSIGNED bits = BITS_OF(subnormal ? x * POWER_OF_TWO(BITS) : x);
+    UNSIGNED biased =
+        (bits + BITS_OF(REAL(1.0)) - BITS_OF(REAL(0.7071067811865476))) >> FRACTION_BITS;
+    NUMBER n = OF_BITS(BITS_OF(ROUNDER) + biased) - ROUNDER -
+               (subnormal ? (NUMBER)(EXPONENT_BIAS + BITS) : (NUMBER)EXPONENT_BIAS);
+    NUMBER f = OF_BITS(bits - ((biased - EXPONENT_BIAS) << FRACTION_BITS)) - 1;
+    NUMBER s = NAMED(divide)(f, 2 + f), z = s * s, series = REAL(0.2222222222222222);
+#if BITS == 64
+    series +=
+        z * (2 / 11.0 +
+             z * (2 / 13.0 + z * (2 / 15.0 + z * (2 / 17.0 + z * (2 / 19.0 + z * (2 / 21.0))))));
+#endif
+    series = z * (REAL(0.6666666666666666) +
+                  z * (REAL(0.4) + z * (REAL(0.2857142857142857) + z * series)));
+    NUMBER result = n * LN2_HIGH + (f - (s * (f - series) - n * LN2_LOW));
+    result = x == REAL_INFINITY ? x : result;
+    return x > 0 ? result : x == 0 ? -REAL_INFINITY : REAL_NAN;
+}
+
+#undef REAL
+#undef BITS_OF
+#undef OF_BITS
+#undef FRACTION_BITS
+#undef EXPONENT_BIAS
+#undef ROUNDER
+#undef LN2_HIGH
+#undef LN2_LOW
+
+#endif
+
+#undef UNLESS_MISSING

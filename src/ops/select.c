@@ -1,0 +1,99 @@
+/* select and take. */
+#include "ops/sweep.h"
+
+#include <riffle/select.h>
+
+enum { X, CHOOSER, OUT, EXTRA };
+
+/* Other items do not fit a step. */
+static bool is_loadable(const riffle_view *view) { return view->type != RIFFLE_BYTES; }
+
+static void describe_select(riffle_sweep_call *sweep, const void *request)
+{
+    (void)request;
+    riffle_sweep_job *job = &sweep->job;
+    const riffle_operand *x = &sweep->operands[X];
+    job->program.results[0] = riffle_sweep_load(sweep, &sweep->operands[CHOOSER], false);
+    if (is_loadable(x->view))
+        job->program.results[1] = riffle_sweep_load(sweep, x, false);
+    else
+        job->items = x->address;
+    job->item_bytes = x->view->item_bytes;
+    job->out = sweep->operands[OUT].address;
+    job->capacity = sweep->operands[OUT].extent.count;
+    job->out_length = sweep->operands[EXTRA].address;
+}
+
+riffle_status riffle_select(riffle_stream *stream, riffle_view x, riffle_view mask, riffle_view out,
+                            const riffle_select_options *options)
+{
+    if (!out.length)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT,
+                           "select: out needs a length, to receive the number of results");
+    riffle_sweep_call sweep;
+    const riffle_operand *operands = sweep.operands;
+    riffle_sweep_open(&sweep, "select", "x", stream, &x);
+    riffle_sweep_add(&sweep, &x, "x", RIFFLE_READ)->takes_strides = is_loadable(&x);
+    riffle_sweep_add(&sweep, &mask, "mask", RIFFLE_READ);
+    riffle_call_add(&sweep.call, &out, "out", RIFFLE_NO_INPUT, RIFFLE_WRITE)->takes_length = true;
+    riffle_call_add(&sweep.call, out.length, "the length of out", RIFFLE_NO_INPUT, RIFFLE_WRITE);
+    TRY(riffle_sweep_check(&sweep));
+    TRY(riffle_sweep_expect(&sweep, &operands[CHOOSER], &operands[X], RIFFLE_BOOL, x.rank,
+                            x.shape));
+    TRY(riffle_check_length("select", &operands[EXTRA], &operands[OUT]));
+    TRY(riffle_sweep_expect(&sweep, &operands[OUT], &operands[X], x.type, 1, out.shape));
+    return riffle_sweep_finish(&sweep, RIFFLE_OP_SELECT, options ? options->parameters : NULL,
+                               describe_select, NULL);
+}
+
+static void describe_take(riffle_sweep_call *sweep, const void *request)
+{
+    const riffle_view *fill = request, *x = sweep->operands[X].view;
+    riffle_sweep_job *job = &sweep->job;
+    job->program.results[0] = riffle_sweep_index(sweep, &sweep->operands[CHOOSER]);
+    job->items = sweep->operands[X].address;
+    job->item_bytes = x->item_bytes;
+    job->length = x->shape[0];
+    job->capacity = job->length + (fill != NULL);
+    job->inner = 1;
+    for (int axis = 1; axis < x->rank; axis++)
+        job->inner *= x->shape[axis];
+    job->out = sweep->operands[OUT].address;
+    if (fill && riffle_is_scalar(fill))
+        job->bits = fill->offset;
+    else if (fill)
+        job->fill = sweep->operands[EXTRA].address;
+}
+
+riffle_status riffle_take(riffle_stream *stream, riffle_view x, riffle_view indices,
+                          riffle_view out, const riffle_take_options *options)
+{
+    const riffle_view *fill = options ? options->fill : NULL;
+    riffle_sweep_call sweep;
+    const riffle_operand *operands = sweep.operands;
+    riffle_sweep_open(&sweep, "take", "indices", stream, &indices);
+    riffle_call_add(&sweep.call, &x, "x", RIFFLE_NO_INPUT, RIFFLE_READ);
+    riffle_sweep_add(&sweep, &indices, "indices", RIFFLE_READ);
+    riffle_sweep_add(&sweep, &out, "out", RIFFLE_WRITE);
+    if (fill && !riffle_is_scalar(fill))
+        riffle_call_add(&sweep.call, fill, "fill", RIFFLE_NO_INPUT, RIFFLE_READ);
+    TRY(riffle_sweep_check(&sweep));
+    if (!riffle_is_integer(indices.type))
+        return riffle_fail_type(&sweep, &operands[CHOOSER], "it must be of integers");
+    if (fill && (!riffle_same_type(fill, &x) ||
+                 (!riffle_is_scalar(fill) && operands[EXTRA].extent.count != 1)))
+        return riffle_fail_mismatch(RIFFLE_ERROR_TYPE, "take",
+                                    &(riffle_operand){fill, "fill", RIFFLE_NO_INPUT}, &operands[X],
+                                    "fill must be one element of the same type");
+    int rank = indices.rank + x.rank - 1;
+    if (x.rank == 0 || rank > RIFFLE_MAX_RANK)
+        return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, "take", &operands[X], &operands[CHOOSER],
+                                    x.rank ? "the result would have too many dimensions"
+                                           : "x needs an axis");
+    size_t shape[RIFFLE_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
+        shape[axis] = axis < indices.rank ? indices.shape[axis] : x.shape[axis - indices.rank + 1];
+    TRY(riffle_sweep_expect(&sweep, &operands[OUT], &operands[X], x.type, rank, shape));
+    return riffle_sweep_finish(&sweep, RIFFLE_OP_TAKE, options ? options->parameters : NULL,
+                               describe_take, fill);
+}

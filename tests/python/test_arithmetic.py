@@ -1,0 +1,234 @@
+"""Elementwise operations, reductions, scans, selection and histograms against NumPy."""
+
+import operator
+
+import ml_dtypes
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+import riffle
+
+INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
+NUMBERS = INTEGERS + [np.dtype(f"f{size}") for size in (2, 4, 8)]
+BINARY = ["add", "subtract", "multiply", "minimum", "maximum", "equal", "not_equal", "less"]
+BINARY += ["less_equal", "greater", "greater_equal", "logical_and", "logical_or", "logical_xor"]
+shapes = arrays.array_shapes(min_dims=1, max_dims=3, max_side=9)
+
+
+def assert_same(got, expected):
+    np.testing.assert_array_equal(np.asarray(got), expected, strict=True)
+
+
+@settings(max_examples=400)
+@given(
+    st.data(),
+    st.sampled_from(NUMBERS),
+    arrays.mutually_broadcastable_shapes(num_shapes=2, min_side=0),
+)
+def test_elementwise_operations_equal_numpys(data, dtype, broadcast):
+    a, b = (data.draw(arrays.arrays(dtype, shape)) for shape in broadcast.input_shapes)
+    names = ["divide"] if dtype.kind == "f" else ["floor_divide"]
+    with np.errstate(all="ignore"):
+        for name in BINARY + names:
+            assert_same(getattr(riffle, name)(a, b), getattr(np, name)(a, b))
+        for name in ["negative", "abs", "logical_not"] + ["sqrt"] * (dtype.kind == "f"):
+            assert_same(getattr(riffle, name)(a.T), getattr(np, name)(a.T))
+        assert_same(riffle.where(a > b, a, b), np.where(a > b, a, b))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_exp_and_log_are_within_two_ulp(device, dtype):
+    rng = np.random.default_rng(1)
+    info = np.finfo(dtype)
+    powers = rng.uniform(np.log(info.smallest_subnormal), np.log(info.max) - 1e-3, 100_000)
+    for name, x in ("exp", powers), ("log", np.exp(powers)), ("log", rng.uniform(0.5, 2, 100_000)):
+        x = x.astype(dtype)
+        exact = getattr(np, name)(x.astype(np.longdouble))
+        got = getattr(riffle, name)(riffle.tensor(x, device)).numpy()
+        assert (np.abs(got - exact) <= 2 * np.spacing(np.abs(exact).astype(dtype))).all()
+        assert_same(got, getattr(riffle, name)(x))
+
+
+def test_every_half_converts_as_in_numpy():
+    halves = np.arange(2**16, dtype=np.uint16)
+    singles = np.random.default_rng(2).integers(0, 2**32, 500_000, np.uint32).view(np.float32)
+    with np.errstate(all="ignore"):
+        for dtype in np.float16, ml_dtypes.bfloat16:
+            assert_same(riffle.cast(halves.view(dtype), "f4"), halves.view(dtype).astype("f4"))
+            assert_same(
+                riffle.cast(singles, dtype).astype("f4"), singles.astype(dtype).astype("f4")
+            )
+
+
+def test_a_tensor_has_the_operators(device):
+    x = np.array([[1, -2, 3], [4, 5, -6]], np.float32)
+    t = riffle.tensor(x, device, copy=True)
+    assert_same(-abs(2 / t - t[0]) * 0.1 + 1, -abs(2 / x - x[0]) * 0.1 + 1)
+    assert_same(~(t > 0) | (t == 5) & (t <= 5), ~(x > 0) | (x == 5) & (x <= 5))
+    same = t
+    t += 1
+    assert t is same and t.device.startswith(device)
+    assert_same(t.astype("i2") // 2, (x + 1).astype("i2") // 2)
+    assert float(riffle.sum(t)) == 11 and riffle.sum(t) > 10
+    assert t != None and t in {t}  # noqa: E711
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(t > 0)
+    with pytest.raises(TypeError, match="booleans, not float32"):
+        t & t
+
+
+@pytest.mark.parametrize(
+    "a, b",
+    [
+        (np.int8([100]), np.int16([100])),
+        (np.int32([3]), 0.5),
+        (np.int32([3]), 2.0),
+        (np.uint8([3]), 255),
+        (np.int8([3]), -128),
+        (np.float16([3]), 0.1),
+        (np.float32([3]), np.float64(0.1)),
+        (np.array([3], ">f4"), [True]),
+        (np.array([True]), 2),
+        (2, 0.5),
+    ],
+)
+def test_mixed_types_give_numpys_result_type(a, b):
+    for name in "add", "divide", "less":
+        assert_same(getattr(riffle, name)(a, b), getattr(np, name)(a, b))
+        assert_same(getattr(riffle, name)(b, a), getattr(np, name)(b, a))
+    assert_same(riffle.where([True], a, b), np.where([True], a, b))
+
+
+def test_an_array_leaves_its_operators_to_a_tensor():
+    result = np.float32([1, 2]) - riffle.tensor(np.int8([3, 3]))
+    assert isinstance(result, riffle.Tensor)
+    assert_same(result, np.float32([-2, -1]))
+    assert riffle.multiply(np.ones(2, ml_dtypes.bfloat16), 0.5).dtype == ml_dtypes.bfloat16
+
+
+def test_times_follow_numpy():
+    days = np.array(["2020-01-01", "NaT", "2021-03-04"], "M8[D]")
+    hour = np.timedelta64(1, "h")
+    for function, b in (operator.add, hour), (operator.sub, days[0]), (operator.lt, days[2]):
+        assert_same(
+            function(riffle.tensor(days.astype("M8[h]")), b), function(days.astype("M8[h]"), b)
+        )
+    assert_same(riffle.add(days, hour), days + hour)
+    assert_same(riffle.max(days), days.max())
+    assert_same(riffle.argmin(days), days.argmin())
+
+
+@pytest.mark.parametrize(
+    "call, error, text",
+    [
+        (lambda: riffle.add(np.int64([1]), 0.5), TypeError, "int64 and 0.5 would have to become"),
+        (lambda: riffle.add(np.uint8([1]), -1), TypeError, "uint8 and -1"),
+        (lambda: riffle.less(np.uint64([1]), np.int64([1])), TypeError, "uint64 and int64"),
+        (lambda: riffle.floor_divide(np.ones(1), 2), TypeError, "takes integers"),
+        (lambda: riffle.add(np.ones((2, 3)), np.ones(2)), ValueError, r"\(2, 3\) and \(2,\)"),
+        (lambda: riffle.add(["a"], ["b"]), TypeError, "a is <U1"),
+        (lambda: riffle.cast(np.zeros(1, "M8[s]"), "M8[ms]"), TypeError, "only to and from"),
+        (lambda: riffle.exp(np.ones(2), out=np.ones(2, "f4")), TypeError, "float32 but the result"),
+        (lambda: riffle.add(riffle.tensor([1], "opencl"), [1]), ValueError, "on cpu .* on opencl"),
+        (lambda: riffle.min([]), ValueError, "no elements"),
+        (lambda: riffle.sum([1], axis=1), ValueError, "axis 1 is out of range"),
+        (lambda: riffle.scan([1], "product"), ValueError, "op is 'product'"),
+        (lambda: riffle.select([1, 2], [True]), ValueError, r"i64\[2\], so mask must be bool\[2\]"),
+        (lambda: riffle.select([1, 2], [0, 1]), TypeError, "must be bool"),
+        (lambda: riffle.take([1, 2], [0, -1]), ValueError, "element 1 of indices is out of range"),
+        (lambda: riffle.take([1, 2], [2], fill=np.nan), ValueError, "fill has values"),
+        (lambda: riffle.take([1, 2], [0.5]), TypeError, "must be of integers"),
+        (lambda: riffle.histogram([1.0, np.nan]), ValueError, "finite"),
+        (lambda: riffle.histogram([1.0], 2**40, (0, 1)), ValueError, "there can be up to"),
+        (lambda: riffle.bincount([1, -1]), ValueError, "element 1 of x"),
+    ],
+)
+def test_bad_input_is_named(call, error, text):
+    with pytest.raises(error, match=text):
+        call()
+
+
+@settings(max_examples=400)
+@given(st.data(), st.sampled_from([np.dtype(bool), *NUMBERS]), shapes, st.booleans())
+def test_reductions_and_scans_equal_numpys(data, dtype, shape, keepdims):
+    x = data.draw(arrays.arrays(dtype, shape)).T
+    axis = data.draw(st.none() | st.integers(-x.ndim, x.ndim - 1))
+    for name in ["min", "max", "argmin", "argmax"] + ["sum"] * (dtype.kind != "f"):
+        assert_same(
+            getattr(riffle, name)(x, axis, keepdims=keepdims),
+            getattr(np, name)(x, axis, keepdims=keepdims),
+        )
+    along = (x.ravel(), 0) if axis is None else (x, axis)
+    assert_same(riffle.scan(x, "min", axis=axis), np.minimum.accumulate(*along))
+    assert_same(riffle.scan(x, "max", axis=axis), np.maximum.accumulate(*along))
+    if dtype.kind != "f":
+        assert_same(riffle.cumsum(x, axis), np.cumsum(x, axis))
+        assert_same(riffle.scan(x, "sum", True, axis=axis), np.cumsum(x, axis) - along[0])
+
+
+def test_float_sums_agree_with_float64(device):
+    x = np.random.default_rng(3).random((700, 900), np.float32)
+    t = riffle.tensor(x, device)
+    for axis in None, 0, 1:
+        np.testing.assert_allclose(riffle.sum(t, axis), x.sum(axis, "f8"), rtol=3e-7)
+        np.testing.assert_allclose(riffle.cumsum(t, axis), x.cumsum(axis, "f8"), rtol=6e-7)
+    out = np.empty((1, 900), np.float32)
+    assert riffle.sum(x, 0, keepdims=True, out=out) is out
+    assert_same(out[0], riffle.sum(x, 0))
+
+
+@given(st.data(), st.sampled_from(["u1", "f2", "f4", "i8", "c16", "S3", "M8[s]"]), shapes)
+def test_select_and_take_equal_numpys(data, dtype, shape):
+    x = data.draw(arrays.arrays(dtype, shape)).T
+    mask = data.draw(arrays.arrays(bool, x.shape[: data.draw(st.integers(1, x.ndim))]))
+    assert_same(riffle.select(x, mask), x[mask])
+    axis = data.draw(st.none() | st.integers(-x.ndim, x.ndim - 1))
+    length = x.size if axis is None else x.shape[axis]
+    indices = data.draw(
+        arrays.arrays(
+            "i2", arrays.array_shapes(min_side=0, max_dims=2), elements=st.integers(0, length - 1)
+        )
+    )
+    assert_same(riffle.take(x, indices, axis=axis), np.take(x, indices, axis))
+
+
+def test_select_and_take_on_a_device(device):
+    t = riffle.tensor(np.arange(6, dtype=np.float32), device)
+    assert_same(riffle.select(t, t > 3), np.float32([4, 5]))
+    assert_same(riffle.select(t.reshape(3, 2), [True, False, True]), np.float32([[0, 1], [4, 5]]))
+    assert_same(riffle.take(t, [6, 1], fill=np.nan), np.float32([np.nan, 1]))
+    assert_same(riffle.take(t, []), np.float32([]))
+    names = riffle.tensor(np.array([b"abc", b"de"]), device)
+    assert_same(riffle.take(names, [1, 2], fill=b"?"), np.array([b"de", b"?"], "S3"))
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(["f4", "f8", "i4", "u1", "i8"]),
+    st.sampled_from([float, np.float32, np.float64, None]),
+    st.integers(1, 2000),
+    st.floats(-100, 100),
+    st.floats(5, 300),
+)
+def test_histograms_count_as_numpys(dtype, range_type, bins, low, width):
+    limits = None if range_type is None else (range_type(low), range_type(low + width))
+    with np.errstate(invalid="ignore"):
+        x = np.array([low, low + width]).astype(dtype)
+        edges = np.histogram_bin_edges(x, bins, limits)
+        near = edges.astype(dtype) if dtype[0] == "f" else edges
+        x = np.concatenate([near, np.nextafter(near, -np.inf), np.nextafter(near, np.inf)]).astype(
+            dtype
+        )
+    assert_same(riffle.histogram(x, bins, limits), np.histogram(x, bins, limits)[0])
+
+
+def test_histograms_on_a_device(device):
+    x = np.random.default_rng(4).normal(size=50_000).astype(np.float32)
+    assert_same(riffle.histogram(riffle.tensor(x, device), 5000), np.histogram(x, 5000)[0])
+    small = np.abs(x * 10).astype(np.uint8)
+    assert_same(riffle.bincount(riffle.tensor(small, device)), np.bincount(small))
+    assert_same(riffle.bincount(small[:0], 3), np.zeros(3, np.int64))
+    assert_same(riffle.histogram([2, 2], 3), np.histogram([2, 2], 3)[0])
