@@ -47,7 +47,8 @@ endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/backend/cpu/kernels/*.c)
-list(REMOVE_ITEM sources ${kernel_sources})
+file(GLOB matmul_sources CONFIGURE_DEPENDS src/backend/cpu/kernels/matmul/*.c)
+list(REMOVE_ITEM sources ${kernel_sources} ${matmul_sources})
 # Those are the command's.
 list(FILTER sources EXCLUDE REGEX "/src/audit/[^/]*$")
 add_library(riffle_objects OBJECT ${sources})
@@ -57,6 +58,7 @@ riffle_embed(riffle_embedded_kernels ${PROJECT_SOURCE_DIR}/src/backend/gpu/kerne
 
 set(library_objects $<TARGET_OBJECTS:riffle_objects>)
 include(cmake/kernels.cmake)
+include(cmake/matmul.cmake)
 
 add_library(riffle SHARED ${library_objects})
 add_library(riffle_static STATIC ${library_objects})

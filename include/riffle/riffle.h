@@ -10,6 +10,7 @@
 #include <riffle/group.h>
 #include <riffle/histogram.h>
 #include <riffle/interop.h>
+#include <riffle/matmul.h>
 #include <riffle/memory.h>
 #include <riffle/merge.h>
 #include <riffle/quantize.h>

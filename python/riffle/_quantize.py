@@ -10,7 +10,7 @@ from riffle._convert import as_array, exactly
 from riffle._tensor import Tensor, tensor
 
 
-def _parameters(
+def channel_parameters(
     dtype: np.dtype[Any], axis: int | None, scales: ArrayLike | None, zero_points: ArrayLike | None
 ) -> tuple[object, object, object]:
     if dtype not in (np.int8, np.uint8):
@@ -41,7 +41,7 @@ def quantize(
     they are found from the data: symmetric for int8, and with zero points for uint8.
     """
     dtype = np.dtype(dtype)
-    parameters = _parameters(dtype, axis, scales, zero_points)
+    parameters = channel_parameters(dtype, axis, scales, zero_points)
     array = as_array(x, "x")
     if isinstance(array, np.ndarray) and array.dtype not in (np.float32, np.float64):
         wider = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
@@ -63,7 +63,7 @@ def quantized(
         raise TypeError("scales are needed")
     # A second Tensor over the same memory, so that the caller's own stays as it is.
     result = plain.swapaxes(0, 0) if plain.ndim else plain.reshape(())
-    _core.attach_quantization(result, _parameters(plain.dtype, axis, scales, zero_points))
+    _core.attach_quantization(result, channel_parameters(plain.dtype, axis, scales, zero_points))
     return result
 
 

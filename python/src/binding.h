@@ -153,6 +153,7 @@ PyObject *new_tensor(riffle_device *device, PyArray_Descr *dtype, int rank, cons
 PyObject *download(riffle_view view, PyArray_Descr *dtype);
 
 bool add_tensors(PyObject *module);
+bool add_matmul(PyObject *module);
 bool add_merge(PyObject *module);
 bool add_sort(PyObject *module);
 bool add_dlpack(PyObject *module);

@@ -1,7 +1,7 @@
 /* Quantized tensors. The Python layer has made every array dense and of the right dtype. */
-#include "binding.h"
+#include "quantize.h"
 
-static PyArray_Descr *dtype_for(riffle_type type)
+PyArray_Descr *dtype_for(riffle_type type)
 {
     static PyArray_Descr *known[RIFFLE_BYTES];
     if (!known[type])
@@ -34,6 +34,14 @@ static bool set_parameters(tensor_object *q, PyObject *parameters)
     return true;
 }
 
+tensor_object *new_quantized(riffle_device *device, PyArray_Descr *dtype, int rank,
+                             const size_t *shape, PyObject *parameters)
+{
+    PyObject *q = new_array(device ? device : riffle_device_at(0), dtype, rank, shape);
+    if (q && !set_parameters((tensor_object *)q, parameters)) Py_CLEAR(q);
+    return (tensor_object *)q;
+}
+
 static PyObject *attach(PyObject *module, PyObject *arguments)
 {
     (void)module;
@@ -55,10 +63,9 @@ static PyObject *quantize(PyObject *module, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "OpOp", &source, &is_signed, &parameters, &calibrating) ||
         read_array(source, &x) != READ_OK || !stream_for(x.device, &stream))
         return NULL;
-    tensor_object *q = (tensor_object *)new_tensor(x.device ? x.device : riffle_device_at(0),
-                                                   dtype_for(is_signed ? RIFFLE_I8 : RIFFLE_U8),
-                                                   x.view.rank, x.view.shape);
-    if (!q || !set_parameters(q, parameters)) return Py_XDECREF((PyObject *)q), NULL;
+    tensor_object *q = new_quantized(x.device, dtype_for(is_signed ? RIFFLE_I8 : RIFFLE_U8),
+                                     x.view.rank, x.view.shape, parameters);
+    if (!q) return NULL;
     PyThreadState *state = begin_operation(stream, view_bytes(&x.view));
     riffle_status status =
         calibrating ? riffle_calibrate(stream, x.view, q->view, NULL) : RIFFLE_OK;

@@ -2,6 +2,7 @@
 
 const riffle_signature riffle_signatures[RIFFLE_OP_COUNT] = {
     [RIFFLE_OP_COPY] = {"copy", 0},
+    [RIFFLE_OP_MATMUL] = {"matmul", 2, {{"element_bytes", 1, 4}, {"rows", 0, 512}}},
     [RIFFLE_OP_MERGE] = {"merge",
                          3,
                          {{"key_bytes", 1, 4}, {"value_bytes", 0, 0}, {"size_class", 0, 20}}},

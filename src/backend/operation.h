@@ -8,6 +8,7 @@
 
 typedef enum riffle_opcode {
     RIFFLE_OP_COPY,
+    RIFFLE_OP_MATMUL,
     RIFFLE_OP_MERGE,
     RIFFLE_OP_SORT,
     RIFFLE_OP_TOP_K,

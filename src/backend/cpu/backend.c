@@ -1,5 +1,6 @@
 /* The CPU back end. Its queue runs work as it arrives and only holds back the faults. */
 #include "backend/cpu/cpu.h"
+#include "backend/cpu/matmul.h"
 #include "backend/queue.h"
 
 #include <stdlib.h>
@@ -97,6 +98,7 @@ riffle_status riffle_cpu_report(riffle_queue *queue, riffle_status fault)
 
 const riffle_backend riffle_cpu_backend = {
     .kernels = {[RIFFLE_OP_COPY] = &riffle_cpu_copy,
+                [RIFFLE_OP_MATMUL] = &riffle_cpu_matmul,
                 [RIFFLE_OP_MERGE] = &riffle_cpu_merge,
                 [RIFFLE_OP_SORT] = &riffle_cpu_sort,
                 [RIFFLE_OP_TOP_K] = &riffle_cpu_top_k,

@@ -1,5 +1,6 @@
 /* The back-end interface on top of a driver. */
 #include "backend/gpu/gpu.h"
+#include "backend/gpu/matmul.h"
 
 #include <unistd.h>
 
@@ -140,6 +141,7 @@ static riffle_status drain(riffle_queue *base)
 
 const riffle_backend riffle_gpu_backend = {
     .kernels = {[RIFFLE_OP_COPY] = &riffle_gpu_copy,
+                [RIFFLE_OP_MATMUL] = &riffle_gpu_matmul,
                 [RIFFLE_OP_MERGE] = &riffle_gpu_merge,
                 [RIFFLE_OP_SORT] = &riffle_gpu_sort,
                 [RIFFLE_OP_TOP_K] = &riffle_gpu_sort,

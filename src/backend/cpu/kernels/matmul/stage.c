@@ -1,0 +1,225 @@
+/* Bringing pieces of the operands into the order in which the micro-kernels read them. A vector may
+ * run on into the next line, because what pads b is ignored, but never past the end of its array.
+ */
+#include "steps.h"
+
+/* An operand that is not packed. */
+typedef struct source {
+    const char *data;
+    size_t bytes, stride;
+    uint32_t flip;
+    size_t ahead; /* how far ahead of each read to prefetch */
+} source;
+
+static source source_of(const riffle_matmul_job *job, riffle_address data, size_t lines,
+                        riffle_matmul_layout layout)
+{
+    size_t item_bytes = riffle_type_bytes(job->b_type);
+    return (source){riffle_host_pointer(data), lines * job->depth * item_bytes,
+                    (layout == RIFFLE_LINES_WHOLE ? job->depth : lines) * item_bytes};
+}
+
+ALWAYS_INLINE words read_vector(source from, size_t offset, bool near_end)
+{
+    if (near_end && offset >= from.bytes) return repeat(0);
+    const char *at = from.data + offset;
+    __builtin_prefetch((const void *)((uintptr_t)at + from.ahead), 0, 2);
+    return (near_end ? load_up_to(at, from.bytes - offset) : load(at)) ^ from.flip;
+}
+
+/* Reads four vectors, and transposes each of their quads as words or interleaves them as bytes. */
+ALWAYS_INLINE void read_four(source from, size_t offset, bool near_end, bool as_bytes, words *four)
+{
+    UNROLLED
+    for (size_t i = 0; i < 4; i++)
+        four[i] = read_vector(from, offset + i * from.stride, near_end);
+    UNROLLED
+    for (int round = 0; round < 2; round++) {
+        words before[4] = {four[0], four[1], four[2], four[3]};
+        UNROLLED
+        for (size_t i = 0; i < 4; i++)
+            four[i] = as_bytes ? zip_bytes(before[i / 2], before[i / 2 + 2], i % 2)
+                               : zip_words(before[i / 2], before[i / 2 + 2], i % 2);
+    }
+}
+
+/* A square of LANES words a side, of whose transposed rows the first `count` are written. */
+ALWAYS_INLINE void transpose_as(source from, size_t offset, bool near_end, char *to,
+                                size_t to_stride, size_t count)
+{
+    words fours[QUADS][4];
+    UNROLLED
+    for (size_t quad = 0; quad < QUADS; quad++)
+        read_four(from, offset + 4 * quad * from.stride, near_end, false, fours[quad]);
+    UNROLLED
+    for (size_t word = 0; word < 4; word++) {
+        words rows[QUADS];
+        UNROLLED
+        for (size_t quad = 0; quad < QUADS; quad++)
+            rows[quad] = fours[quad][word];
+        transpose_quads(rows);
+        UNROLLED
+        for (size_t quad = 0; quad < QUADS; quad++)
+            if (4 * quad + word < count) store(to + (4 * quad + word) * to_stride, rows[quad]);
+    }
+}
+
+/* LANES lines of `count` words. */
+static void transpose(const source *lines, size_t offset, size_t count, char *to, size_t to_stride)
+{
+    source from = *lines;
+    for (size_t word = 0; word < count;
+         word += LANES, offset += VECTOR_BYTES, to += LANES * to_stride) {
+        if (word + LANES <= count &&
+            offset + (LANES - 1) * from.stride + VECTOR_BYTES <= from.bytes)
+            transpose_as(from, offset, false, to, to_stride, LANES);
+        else
+            transpose_as(from, offset, true, to, to_stride, count - word);
+    }
+}
+
+ALWAYS_INLINE char *place_of(char *strips, size_t word_count, size_t line)
+{
+    return strips + line / RIFFLE_STRIP_COLUMNS * word_count * STRIP_STEP +
+           line % RIFFLE_STRIP_COLUMNS * 4;
+}
+
+/* One word of each line. */
+ALWAYS_INLINE void gather_as(source from, size_t offset, bool near_end, bool integers, size_t lines,
+                             char *to, size_t word_count)
+{
+    for (size_t line = 0; !integers && line < lines; line += LANES)
+        store(place_of(to, word_count, line), read_vector(from, offset + 4 * line, near_end));
+    for (size_t line = 0; integers && line < lines; line += VECTOR_BYTES) {
+        words four[4];
+        read_four(from, offset + line, near_end, true, four);
+        UNROLLED
+        for (size_t i = 0; i < 4; i++) {
+            if (i % QUADS == 0) transpose_quads(four + i);
+            size_t first = line + i % QUADS * RIFFLE_STRIP_COLUMNS + i / QUADS * LANES;
+            if (first < lines) store(place_of(to, word_count, first), four[i]);
+        }
+    }
+}
+
+static void gather_interleaved(const source *operand, window part, bool integers, char *to)
+{
+    source from = *operand;
+    size_t lines = round_up(part.lines, RIFFLE_STRIP_COLUMNS), step = from.stride;
+    size_t offset = integers ? part.first_line : 4 * part.first_line;
+    if (integers) step *= 4;
+    offset += part.first_word * step;
+    for (size_t word = 0; word < part.words; word++, offset += step, to += STRIP_STEP) {
+        if (lines == RIFFLE_PANEL_COLUMNS && offset + step + 4 * lines <= from.bytes)
+            gather_as(from, offset, false, integers, RIFFLE_PANEL_COLUMNS, to, part.words);
+        else
+            gather_as(from, offset, true, integers, lines, to, part.words);
+    }
+}
+
+void STEP(stage_b)(const riffle_matmul_job *job, const window *columns, char *to, bool reads_ahead)
+{
+    source from = source_of(job, job->b, job->columns, job->b_layout);
+    from.flip = flip_of(job->b_type) * EVERY_BYTE;
+    if (job->b_layout == RIFFLE_LINES_INTERLEAVED) {
+        from.ahead = 4 * RIFFLE_PANEL_COLUMNS;
+        gather_interleaved(&from, *columns, riffle_matmul_has_integers(job), to);
+        return;
+    }
+    from.ahead = reads_ahead ? RIFFLE_STRIP_COLUMNS * from.stride : 0;
+    for (size_t line = 0; line < round_up(columns->lines, RIFFLE_STRIP_COLUMNS); line += LANES)
+        transpose(&from, (columns->first_line + line) * from.stride + 4 * columns->first_word,
+                  columns->words, place_of(to, columns->words, line), STRIP_STEP);
+}
+
+/* By way of strips, in the room for b's. */
+static void make_rows_whole(const riffle_matmul_tile *tile, window rows, char *to)
+{
+    const riffle_matmul_job *job = tile->job;
+    source from = source_of(job, job->a, job->rows, job->a_layout);
+    source strips = {tile->staged_b, rows.words * 4 * RIFFLE_PANEL_COLUMNS, STRIP_STEP};
+    for (size_t done = 0; done < tile->rows; done += rows.lines) {
+        rows.first_line = tile->first_row + done;
+        rows.lines = min_size(tile->rows - done, RIFFLE_PANEL_COLUMNS);
+        gather_interleaved(&from, rows, riffle_matmul_has_integers(job), tile->staged_b);
+        for (size_t line = 0; line < rows.lines; line += RIFFLE_STRIP_COLUMNS)
+            for (size_t word = 0; word < rows.words; word += LANES)
+                transpose(&strips, 4 * (line * rows.words) + word * STRIP_STEP,
+                          min_size(rows.lines - line, RIFFLE_STRIP_COLUMNS),
+                          to + (done + line) * STAGED_ROW_BYTES + 4 * word, STAGED_ROW_BYTES);
+    }
+}
+
+ALWAYS_INLINE words put_parts(char *to, words a, words sum)
+{
+    UNROLLED
+    for (size_t part = 0; part < PARTS; part++) {
+        store(to + part * RIFFLE_SLAB_BYTES, part_of_a(a, part));
+        sum = multiply_bytes(sum, part_of_a(a, part), part_of_b(repeat(EVERY_BYTE), part));
+    }
+    return sum;
+}
+
+/* Pads with zeros, which cancel the padding of b. The result's words add up to the row's sum. */
+ALWAYS_INLINE words stage_bytes(source from, size_t offset, size_t count, words tail, char *to)
+{
+    words sum = {0};
+    size_t done = 0;
+    for (; done + VECTOR_BYTES <= count; done += VECTOR_BYTES)
+        sum = put_parts(to + done, load(from.data + offset + done) ^ from.flip, sum);
+    if (done == count) return sum;
+    return put_parts(to + done, read_vector(from, offset + done, true) & tail, sum);
+}
+
+static void describe_rows(riffle_matmul_tile *tile)
+{
+    const riffle_matmul_channels channels = tile->job->channels[RIFFLE_OF_A];
+    riffle_type type = tile->job->a_type;
+    riffle_matmul_row *terms = tile->row_terms;
+    uint32_t zero_points = 0;
+    bool flawed = false;
+    for (size_t row = tile->first_row, end = row + tile->rows; row < end; row++, terms++) {
+        terms->zero_point = zero_point_at(&channels, row, type) - (A_IS_SIGNED ? 0x80 : 0);
+        terms->scale = scale_at(&channels, row);
+        zero_points |= terms->zero_point;
+        flawed |= is_bad_scale(terms->scale);
+    }
+    tile->sums_columns = zero_points != 0;
+    tile->met_flaw |= flawed;
+}
+
+void STEP(stage_a)(riffle_matmul_tile *tile, size_t first_word, size_t word_count)
+{
+    const riffle_matmul_job *job = tile->job;
+    bool integers = riffle_matmul_has_integers(job);
+    if (integers && first_word == 0) describe_rows(tile);
+    char *to = tile->staged_a + tile->sums_columns * STAGED_ROW_BYTES;
+    source from = source_of(job, job->a, job->rows, job->a_layout);
+    size_t offset = tile->first_row * from.stride + 4 * first_word, rows = tile->rows;
+    if (job->a_layout == RIFFLE_LINES_INTERLEAVED) {
+        make_rows_whole(tile, (window){.first_word = first_word, .words = word_count}, to);
+        from = (source){to, rows * STAGED_ROW_BYTES, STAGED_ROW_BYTES};
+        offset = 0;
+    }
+    if (!integers) return;
+
+    size_t count = min_size(job->depth - 4 * first_word, RIFFLE_SLAB_BYTES);
+    words all = repeat(UINT32_MAX), tail = load_some(&all, count % VECTOR_BYTES);
+    for (size_t done = 0; tile->sums_columns && done < count; done += VECTOR_BYTES)
+        put_parts(tile->staged_a + done, (count - done < VECTOR_BYTES ? tail : all) & EVERY_BYTE,
+                  all);
+    from.flip = (flip_of(job->a_type) ^ (A_IS_SIGNED ? 0x80 : 0)) * EVERY_BYTE;
+    for (size_t first = 0; first < rows; first += LANES) {
+        words each[LANES], quads[QUADS];
+        for (size_t i = 0, row = first; i < LANES; i++, row++)
+            each[i] = row < rows ? stage_bytes(from, offset + row * from.stride, count, tail,
+                                               to + row * STAGED_ROW_BYTES)
+                                 : repeat(0);
+        UNROLLED
+        for (size_t quad = 0; quad < QUADS; quad++)
+            quads[quad] = sum_quads(each + 4 * quad);
+        words sums = join_quads(quads);
+        for (size_t i = 0; i < min_size(LANES, rows - first); i++)
+            tile->row_terms[first + i].sum = sums[i];
+    }
+}
