@@ -1,6 +1,8 @@
 enable_language(CXX)
 find_package(hwy 1.3 REQUIRED)
 find_package(mimalloc REQUIRED)
+find_package(dnnl 3 REQUIRED)
+find_package(TBB REQUIRED)
 find_library(OPENCL_LIBRARY OpenCL REQUIRED)
 
 file(GLOB peer_sources CONFIGURE_DEPENDS *.cpp)
@@ -8,4 +10,5 @@ add_executable(peers ${peer_sources})
 target_compile_features(peers PRIVATE cxx_std_17)
 target_compile_definitions(peers PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
 target_compile_options(peers PRIVATE -Wall -Wextra)
-target_link_libraries(peers PRIVATE riffle hwy::hwy_contrib mimalloc ${OPENCL_LIBRARY})
+target_link_libraries(peers PRIVATE riffle hwy::hwy_contrib mimalloc DNNL::dnnl TBB::tbb
+  ${OPENCL_LIBRARY} ${CMAKE_DL_LIBS})
