@@ -23,10 +23,10 @@ static const char *random_cpu_parameters(void)
     static char text[160];
     CHECK_OK(riffle_set_threads(1 + (int)random_below(6)));
     snprintf(text, sizeof text,
-             "thread_products=1 tile_rows=%zu tile_columns=%zu depth_block=%zu in_place=%zu "
+             "thread_products=1 tile_rows=%zu tile_columns=%zu run_columns=%zu in_place=%zu "
              "dot_product=%zu",
-             random_length(40), random_length(200), random_below(2) ? 512 : random_length(40),
-             random_below(2), random_below(2));
+             random_length(40), random_length(200), random_length(200), random_below(2),
+             random_below(2));
     return text;
 }
 

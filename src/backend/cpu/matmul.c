@@ -15,7 +15,7 @@
 #include <sys/auxv.h>
 #endif
 
-enum { THREAD_PRODUCTS, TILE_ROWS, TILE_COLUMNS, DEPTH_BLOCK, IN_PLACE, DOT_PRODUCT };
+enum { THREAD_PRODUCTS, TILE_ROWS, TILE_COLUMNS, RUN_COLUMNS, IN_PLACE, DOT_PRODUCT };
 
 /* Reading b takes as long as multiplying it by about this many rows. */
 enum { ROWS_PER_READ = 8 };
@@ -88,8 +88,10 @@ static void divide_result(matmul_work *work)
     size_t rows = divide_up(job->rows, work->workers_down);
     work->tile_rows =
         divide_up(rows, max_size(1, divide_up(rows, work->plan->parameters[TILE_ROWS])));
-    work->tile_columns = round_up(min_size(job->columns, work->plan->parameters[TILE_COLUMNS]),
-                                  RIFFLE_PANEL_COLUMNS);
+    const size_t *parameters = work->plan->parameters;
+    bool reads_runs = parameters[IN_PLACE] && job->b_layout == RIFFLE_LINES_INTERLEAVED;
+    size_t most_columns = parameters[reads_runs ? RUN_COLUMNS : TILE_COLUMNS];
+    work->tile_columns = round_up(min_size(job->columns, most_columns), RIFFLE_PANEL_COLUMNS);
 }
 
 /* One worker's scratch. `out` is where a consumer's tiles are finished. */
@@ -144,7 +146,6 @@ static void run_worker(void *context, size_t worker)
     }
     riffle_matmul_tile tile = {.job = job,
                                .first_row = share_start(job->rows, work->workers_down, down),
-                               .depth_block = plan->parameters[DEPTH_BLOCK],
                                .in_place = plan->parameters[IN_PLACE]};
     riffle_address rest = riffle_advance(work->scratch, plan->scratch_bytes / plan->tiles * worker);
     lay_out(work, &tile, &rest);
@@ -218,7 +219,7 @@ const riffle_kernel riffle_cpu_matmul = {
                    {[THREAD_PRODUCTS] = {"thread_products", 1, (size_t)1 << 50},
                     [TILE_ROWS] = {"tile_rows", 1, 4096},
                     [TILE_COLUMNS] = {"tile_columns", 1, 65536},
-                    [DEPTH_BLOCK] = {"depth_block", 1, RIFFLE_SLAB_WORDS},
+                    [RUN_COLUMNS] = {"run_columns", 1, 65536},
                     [IN_PLACE] = {"in_place", 0, 1},
                     [DOT_PRODUCT] = {"dot_product", 0, 1}}},
     .plan = plan_matmul,

@@ -22,9 +22,7 @@ typedef struct riffle_matmul_tile {
     size_t first_column, columns; /* the first starts a strip */
     char *out;
     size_t out_stride;
-
-    size_t depth_block; /* words of an interleaved b to take at a time */
-    bool in_place;      /* whole lines of integers in b are multiplied where they are */
+    bool in_place; /* a b that is not packed is not staged either */
 
     char *staged_a;               /* one slab of the tile's rows, and of one more */
     riffle_matmul_row *row_terms; /* likewise */

@@ -1,77 +1,27 @@
-/* Bringing pieces of the operands into the order in which the micro-kernels read them. A vector may
- * run on into the next line, because what pads b is ignored, but never past the end of its array.
- */
-#include "steps.h"
+/* Bringing pieces of the operands into the order in which the micro-kernel reads them. */
+#include "read.h"
 
-/* An operand that is not packed. */
-typedef struct source {
-    const char *data;
-    size_t bytes, stride;
-    uint32_t flip;
-    size_t ahead; /* how far ahead of each read to prefetch */
-} source;
-
-static source source_of(const riffle_matmul_job *job, riffle_address data, size_t lines,
-                        riffle_matmul_layout layout)
-{
-    size_t item_bytes = riffle_type_bytes(job->b_type);
-    return (source){riffle_host_pointer(data), lines * job->depth * item_bytes,
-                    (layout == RIFFLE_LINES_WHOLE ? job->depth : lines) * item_bytes};
-}
-
-ALWAYS_INLINE words read_vector(source from, size_t offset, bool near_end)
-{
-    if (near_end && offset >= from.bytes) return repeat(0);
-    const char *at = from.data + offset;
-    __builtin_prefetch((const void *)((uintptr_t)at + from.ahead), 0, 2);
-    return (near_end ? load_up_to(at, from.bytes - offset) : load(at)) ^ from.flip;
-}
-
-/* Reads four vectors, and transposes each of their quads as words or interleaves them as bytes. */
-ALWAYS_INLINE void read_four(source from, size_t offset, bool near_end, bool as_bytes, words *four)
-{
-    UNROLLED
-    for (size_t i = 0; i < 4; i++)
-        four[i] = read_vector(from, offset + i * from.stride, near_end);
-    UNROLLED
-    for (int round = 0; round < 2; round++) {
-        words before[4] = {four[0], four[1], four[2], four[3]};
-        UNROLLED
-        for (size_t i = 0; i < 4; i++)
-            four[i] = as_bytes ? zip_bytes(before[i / 2], before[i / 2 + 2], i % 2)
-                               : zip_words(before[i / 2], before[i / 2 + 2], i % 2);
-    }
-}
-
-/* A square of LANES words a side, of whose transposed rows the first `count` are written. */
 ALWAYS_INLINE void transpose_as(source from, size_t offset, bool near_end, char *to,
                                 size_t to_stride, size_t count)
 {
-    words fours[QUADS][4];
+    words square[LANES];
+    read_square(from, offset, near_end, square);
     UNROLLED
-    for (size_t quad = 0; quad < QUADS; quad++)
-        read_four(from, offset + 4 * quad * from.stride, near_end, false, fours[quad]);
-    UNROLLED
-    for (size_t word = 0; word < 4; word++) {
-        words rows[QUADS];
-        UNROLLED
-        for (size_t quad = 0; quad < QUADS; quad++)
-            rows[quad] = fours[quad][word];
-        transpose_quads(rows);
-        UNROLLED
-        for (size_t quad = 0; quad < QUADS; quad++)
-            if (4 * quad + word < count) store(to + (4 * quad + word) * to_stride, rows[quad]);
-    }
+    for (size_t word = 0; word < LANES; word++)
+        if (word < count) store(to + word * to_stride, square[word]);
 }
 
 /* LANES lines of `count` words. */
-static void transpose(const source *lines, size_t offset, size_t count, char *to, size_t to_stride)
+static void transpose(const source *lines, size_t offset, size_t count, char *to, size_t to_stride,
+                      bool reads_ahead)
 {
     source from = *lines;
+    from.ahead = 0;
+    scout ahead = scout_for(from, offset, count, LANES);
     for (size_t word = 0; word < count;
          word += LANES, offset += VECTOR_BYTES, to += LANES * to_stride) {
-        if (word + LANES <= count &&
-            offset + (LANES - 1) * from.stride + VECTOR_BYTES <= from.bytes)
+        if (reads_ahead) advance_scout(&ahead, LANES);
+        if (word + LANES <= count && holds(from, offset, LANES, VECTOR_BYTES))
             transpose_as(from, offset, false, to, to_stride, LANES);
         else
             transpose_as(from, offset, true, to, to_stride, count - word);
@@ -92,25 +42,24 @@ ALWAYS_INLINE void gather_as(source from, size_t offset, bool near_end, bool int
         store(place_of(to, word_count, line), read_vector(from, offset + 4 * line, near_end));
     for (size_t line = 0; integers && line < lines; line += VECTOR_BYTES) {
         words four[4];
-        read_four(from, offset + line, near_end, true, four);
+        read_word_of_bytes(from, offset + line, near_end, four);
         UNROLLED
-        for (size_t i = 0; i < 4; i++) {
-            if (i % QUADS == 0) transpose_quads(four + i);
-            size_t first = line + i % QUADS * RIFFLE_STRIP_COLUMNS + i / QUADS * LANES;
-            if (first < lines) store(place_of(to, word_count, first), four[i]);
-        }
+        for (size_t i = 0; i < 4; i++)
+            if (line + i * LANES < lines)
+                store(place_of(to, word_count, line + i * LANES), four[i]);
     }
 }
 
 static void gather_interleaved(const source *operand, window part, bool integers, char *to)
 {
     source from = *operand;
+    from.ahead = 4 * RIFFLE_PANEL_COLUMNS;
     size_t lines = round_up(part.lines, RIFFLE_STRIP_COLUMNS), step = from.stride;
     size_t offset = integers ? part.first_line : 4 * part.first_line;
     if (integers) step *= 4;
     offset += part.first_word * step;
     for (size_t word = 0; word < part.words; word++, offset += step, to += STRIP_STEP) {
-        if (lines == RIFFLE_PANEL_COLUMNS && offset + step + 4 * lines <= from.bytes)
+        if (lines == RIFFLE_PANEL_COLUMNS && holds(from, offset, 4, 4 * lines))
             gather_as(from, offset, false, integers, RIFFLE_PANEL_COLUMNS, to, part.words);
         else
             gather_as(from, offset, true, integers, lines, to, part.words);
@@ -119,17 +68,14 @@ static void gather_interleaved(const source *operand, window part, bool integers
 
 void STEP(stage_b)(const riffle_matmul_job *job, const window *columns, char *to, bool reads_ahead)
 {
-    source from = source_of(job, job->b, job->columns, job->b_layout);
-    from.flip = flip_of(job->b_type) * EVERY_BYTE;
+    source from = source_of_b(job);
     if (job->b_layout == RIFFLE_LINES_INTERLEAVED) {
-        from.ahead = 4 * RIFFLE_PANEL_COLUMNS;
         gather_interleaved(&from, *columns, riffle_matmul_has_integers(job), to);
         return;
     }
-    from.ahead = reads_ahead ? RIFFLE_STRIP_COLUMNS * from.stride : 0;
     for (size_t line = 0; line < round_up(columns->lines, RIFFLE_STRIP_COLUMNS); line += LANES)
         transpose(&from, (columns->first_line + line) * from.stride + 4 * columns->first_word,
-                  columns->words, place_of(to, columns->words, line), STRIP_STEP);
+                  columns->words, place_of(to, columns->words, line), STRIP_STEP, reads_ahead);
 }
 
 /* By way of strips, in the room for b's. */
@@ -146,7 +92,8 @@ static void make_rows_whole(const riffle_matmul_tile *tile, window rows, char *t
             for (size_t word = 0; word < rows.words; word += LANES)
                 transpose(&strips, 4 * (line * rows.words) + word * STRIP_STEP,
                           min_size(rows.lines - line, RIFFLE_STRIP_COLUMNS),
-                          to + (done + line) * STAGED_ROW_BYTES + 4 * word, STAGED_ROW_BYTES);
+                          to + (done + line) * STAGED_ROW_BYTES + 4 * word, STAGED_ROW_BYTES,
+                          false);
     }
 }
 

@@ -25,22 +25,37 @@ void STEP(stage_b)(const riffle_matmul_job *job, const window *columns, char *to
 /* Fills the tile's staged_a, and for integers its row_terms. */
 void STEP(stage_a)(riffle_matmul_tile *tile, size_t first_word, size_t word_count);
 
-/* Up to MOST_ROWS rows times up to a panel. */
+/* A strip that is one vector needs more rows than a panel to keep the multipliers busy. */
+enum { NARROW_ROWS = STRIP_VECTORS == 1 ? 8 : MOST_ROWS };
+
+/* Adds the products of one part of a's word and of a word from each of LANES columns. */
+ALWAYS_INLINE words multiply(words sum, const char *a, words b, size_t part, bool integers)
+{
+    words row = repeat_from(a + part * RIFFLE_SLAB_BYTES);
+    return integers ? multiply_bytes(sum, row, part_of_b(b, part))
+                    : (words)multiply_floats((floats)sum, (floats)row, (floats)b);
+}
+
+/* One slab of some rows, and where its sums go. */
 typedef struct product {
-    const char *a, *b;
-    size_t a_stride; /* between rows of floats; those of integers are staged */
-    size_t b_stride; /* between strips, or between whole lines */
-    size_t rows, strips, word_count;
-    words *sums;     /* PANEL_VECTORS for each row */
-    bool resumes;    /* from what `sums` holds */
+    const char *a;
+    size_t a_stride; /* that of staged rows, unless they are floats */
+    size_t rows;
+    words *sums; /* PANEL_VECTORS for each row, panel after panel */
+
+    const char *b; /* packed */
+    size_t strips, word_count;
     uintptr_t ahead; /* what to prefetch; it moves by `ahead_step` for each word and pass */
     size_t ahead_step;
 } product;
 
+/* Up to MOST_ROWS rows times up to a panel, or NARROW_ROWS times one strip. */
 void STEP(multiply_floats)(product *factors);
 void STEP(multiply_bytes)(product *factors);
-/* For whole lines of integers, of which it reads whole vectors. */
-void STEP(multiply_in_place)(const product *factors, uint32_t flip);
+
+/* Any number of rows times columns of a b that is not packed, straight from where they lie. */
+void STEP(multiply_in_place)(const riffle_matmul_job *job, const window *columns,
+                             const product *rows);
 
 /* What a panel's columns contribute to their results, besides the products. */
 typedef struct column_terms {

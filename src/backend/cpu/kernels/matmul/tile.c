@@ -3,130 +3,92 @@
  * used. Each few rows are finished as soon as they are multiplied, so that stores overlap work. */
 #include "steps.h"
 
-enum {
-    LINE_PREFETCH_BYTES = 4096,
-    FEW_ROWS = 4 * MOST_ROWS /* too few to prefetch a panel while they multiply another */
-};
-
 static size_t packed_offset(const riffle_matmul_job *job, const window *columns)
 {
     return 4 * (columns->first_word * round_up(job->columns, RIFFLE_STRIP_COLUMNS) +
                 columns->first_line * columns->words);
 }
 
-/* The micro-kernel for whole lines reads whole strips and whole vectors. */
-static bool stays_in_place(const riffle_matmul_tile *tile, const window *columns)
+/* Sets b's side of the product, and spreads the prefetching of the next panel over its work. */
+static void find_panel(const riffle_matmul_tile *tile, const window *columns, product *factors)
 {
     const riffle_matmul_job *job = tile->job;
-    size_t last_line = columns->first_line + round_up(columns->lines, RIFFLE_STRIP_COLUMNS) - 1;
-    return tile->in_place && job->depth > 0 && job->b_layout == RIFFLE_LINES_WHOLE &&
-           riffle_matmul_has_integers(job) &&
-           last_line * job->depth + 4 * (columns->first_word + round_up(columns->words, LANES)) <=
-               job->columns * job->depth;
-}
-
-/* Spreads the prefetching of the next panel over the work on this one. */
-static void plan_prefetch(const riffle_matmul_tile *tile, const char *panel, size_t line_bytes,
-                          product *factors)
-{
-    size_t passes = divide_up(tile->rows, MOST_ROWS) * (MOST_ROWS * PANEL_VECTORS / MOST_SUMS);
-    factors->ahead = (uintptr_t)panel + RIFFLE_PANEL_COLUMNS * line_bytes;
-    factors->ahead_step = min_size(CACHE_LINE, divide_up(4 * RIFFLE_PANEL_COLUMNS, passes));
-}
-
-/* Says where b's side of the product is, and returns whether it is in whole lines. */
-static bool find_panel(const riffle_matmul_tile *tile, const window *columns, product *factors)
-{
-    const riffle_matmul_job *job = tile->job;
-    const char *b = riffle_host_pointer(job->b);
+    uintptr_t b = (uintptr_t)riffle_host_pointer(job->b);
     size_t line_bytes = job->depth * riffle_type_bytes(job->b_type);
-    factors->b_stride = columns->words * STRIP_STEP;
+    size_t passes = divide_up(tile->rows, MOST_ROWS) * (MOST_ROWS * PANEL_VECTORS / MOST_SUMS);
+    factors->strips = divide_up(columns->lines, RIFFLE_STRIP_COLUMNS);
+    factors->word_count = columns->words;
+    factors->ahead_step = min_size(CACHE_LINE, divide_up(4 * RIFFLE_PANEL_COLUMNS, passes));
     if (job->b_layout == RIFFLE_LINES_PACKED) {
-        factors->b = b + packed_offset(job, columns);
-        plan_prefetch(tile, factors->b, 4 * columns->words, factors);
-        return false;
+        factors->b = (const char *)(b + packed_offset(job, columns));
+        factors->ahead = (uintptr_t)factors->b + 4 * columns->words * RIFFLE_PANEL_COLUMNS;
+        return;
     }
-    if (stays_in_place(tile, columns)) {
-        factors->b = b + columns->first_line * line_bytes + 4 * columns->first_word;
-        factors->b_stride = line_bytes;
-        factors->ahead_step = round_up(LINE_PREFETCH_BYTES, 4 * line_bytes);
-        return true;
-    }
-    bool reads_ahead = tile->rows < FEW_ROWS || line_bytes > RIFFLE_SLAB_BYTES;
-    STEP(stage_b)(job, columns, tile->staged_b, reads_ahead);
+    bool is_one_run = job->b_layout == RIFFLE_LINES_WHOLE && line_bytes <= RIFFLE_SLAB_BYTES;
+    STEP(stage_b)(job, columns, tile->staged_b, !is_one_run);
     factors->b = tile->staged_b;
-    factors->ahead = (uintptr_t)tile->staged_b;
-    if (job->b_layout == RIFFLE_LINES_WHOLE && !reads_ahead)
-        plan_prefetch(tile, b + columns->first_line * line_bytes, line_bytes, factors);
-    return false;
+    factors->ahead = b + (columns->first_line + RIFFLE_PANEL_COLUMNS) * line_bytes;
+    if (!is_one_run) factors->ahead_step = 0;
 }
 
 /* Two groups of four are faster than a full one and a very small one. */
-static size_t next_group(size_t rows)
+static size_t next_group(size_t rows, size_t strips)
 {
+    if (strips == 1 && rows >= NARROW_ROWS) return NARROW_ROWS;
     return rows <= MOST_ROWS ? rows : rows < 2 * MOST_ROWS - 2 ? (rows + 1) / 2 : MOST_ROWS;
 }
 
-/* `block` is the part of `slab` to multiply now. Until the last, the sums wait in the tile's. */
-static void multiply_panel(riffle_matmul_tile *tile, const window *slab, const window *block)
+static void multiply_panel(riffle_matmul_tile *tile, column_terms *terms, const product *whole)
 {
-    const riffle_matmul_job *job = tile->job;
-    size_t skipped = block->first_word - slab->first_word, rows = tile->rows + tile->sums_columns;
-    bool integers = riffle_matmul_has_integers(job), ends = skipped + block->words == slab->words;
-    product factors = {.a = tile->staged_a + 4 * skipped,
-                       .a_stride = STAGED_ROW_BYTES,
-                       .strips = divide_up(block->lines, RIFFLE_STRIP_COLUMNS),
-                       .word_count = block->words,
-                       .sums = (words *)tile->sums,
-                       .resumes = skipped > 0};
-    if (!integers && job->a_layout == RIFFLE_LINES_WHOLE) {
-        factors.a_stride = 4 * job->depth;
-        factors.a = riffle_host_pointer(
-            riffle_advance(job->a, tile->first_row * factors.a_stride + 4 * block->first_word));
-    }
-    bool in_pieces = block->words < slab->words, in_place = find_panel(tile, block, &factors);
-    if (in_pieces) factors.sums += (block->first_line - tile->first_column) / LANES * rows;
-    column_terms terms;
-    if (ends) STEP(describe_columns)(tile, slab, &terms);
-    for (size_t row = 0; row < rows; row += factors.rows) {
-        factors.rows = next_group(rows - row);
-        if (in_place)
-            STEP(multiply_in_place)(&factors, flip_of(job->b_type));
-        else
-            (integers ? STEP(multiply_bytes) : STEP(multiply_floats))(&factors);
-        if (ends) STEP(finish)(tile, &terms, row, factors.rows, factors.sums);
-        factors.a += factors.rows * factors.a_stride;
-        if (in_pieces) factors.sums += factors.rows * PANEL_VECTORS;
+    bool integers = riffle_matmul_has_integers(tile->job);
+    product group = {whole->a, whole->a_stride, .sums = whole->sums};
+    find_panel(tile, terms->columns, &group);
+    for (size_t row = 0; row < whole->rows; row += group.rows) {
+        group.rows = next_group(whole->rows - row, group.strips);
+        (integers ? STEP(multiply_bytes) : STEP(multiply_floats))(&group);
+        STEP(finish)(tile, terms, row, group.rows, group.sums);
+        group.a += group.rows * group.a_stride;
     }
 }
 
-static void multiply_slab(riffle_matmul_tile *tile, window slab)
+static void multiply_slab(riffle_matmul_tile *tile, size_t first_word, size_t word_count)
 {
-    size_t end = tile->first_column + tile->columns, done = 0;
-    size_t most = tile->job->b_layout == RIFFLE_LINES_INTERLEAVED ? tile->depth_block : slab.words;
-    do {
-        for (slab.first_line = tile->first_column; slab.first_line < end;
-             slab.first_line += slab.lines) {
-            slab.lines = min_size(RIFFLE_PANEL_COLUMNS, end - slab.first_line);
-            window block = {slab.first_line, slab.lines, slab.first_word + done,
-                            min_size(most, slab.words - done)};
-            multiply_panel(tile, &slab, &block);
-        }
-        done += most;
-    } while (done < slab.words);
+    const riffle_matmul_job *job = tile->job;
+    product whole = {tile->staged_a, STAGED_ROW_BYTES, tile->rows + tile->sums_columns,
+                     (words *)tile->sums};
+    if (!riffle_matmul_has_integers(job) && job->a_layout == RIFFLE_LINES_WHOLE) {
+        whole.a_stride = 4 * job->depth;
+        whole.a = riffle_host_pointer(
+            riffle_advance(job->a, tile->first_row * whole.a_stride + 4 * first_word));
+    }
+    window columns = {tile->first_column, tile->columns, first_word, word_count};
+    bool in_place = tile->in_place && job->b_layout != RIFFLE_LINES_PACKED;
+    /* Interleaved lines are read in runs as long as the tile is wide. */
+    bool all_at_once = in_place && job->b_layout == RIFFLE_LINES_INTERLEAVED;
+    if (all_at_once) STEP(multiply_in_place)(job, &columns, &whole);
+    for (size_t done = 0; done < tile->columns; done += columns.lines) {
+        columns.first_line = tile->first_column + done;
+        columns.lines = min_size(RIFFLE_PANEL_COLUMNS, tile->columns - done);
+        column_terms terms;
+        STEP(describe_columns)(tile, &columns, &terms);
+        if (in_place && !all_at_once) STEP(multiply_in_place)(job, &columns, &whole);
+        if (in_place)
+            STEP(finish)(tile, &terms, 0, whole.rows, whole.sums);
+        else
+            multiply_panel(tile, &terms, &whole);
+        if (all_at_once) whole.sums += whole.rows * PANEL_VECTORS;
+    }
 }
 
 static void multiply_tile(riffle_matmul_tile *tile)
 {
-    size_t word_count = riffle_matmul_words(tile->job);
-    window slab = {0};
+    size_t all_words = riffle_matmul_words(tile->job), done = 0;
     do {
-        slab.words = min_size(RIFFLE_SLAB_WORDS, word_count - slab.first_word);
-        if (!tile->keeps_rows || slab.words < word_count)
-            STEP(stage_a)(tile, slab.first_word, slab.words);
-        multiply_slab(tile, slab);
-        slab.first_word += slab.words;
-    } while (slab.first_word < word_count);
+        size_t word_count = min_size(RIFFLE_SLAB_WORDS, all_words - done);
+        if (!tile->keeps_rows || word_count < all_words) STEP(stage_a)(tile, done, word_count);
+        multiply_slab(tile, done, word_count);
+        done += word_count;
+    } while (done < all_words);
 }
 
 static void pack(const riffle_matmul_job *job, size_t first_column, size_t columns)
