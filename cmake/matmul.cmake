@@ -16,7 +16,9 @@ foreach(isa IN LISTS instruction_sets)
     riffle_configure(${target})
     target_compile_definitions(${target} PRIVATE RIFFLE_ISA_${isa} KERNEL_SUFFIX=_${variant})
     target_compile_options(${target} PRIVATE
-      ${${isa}_flags} ${${isa}_matmul_flags} ${${variant}_flags} -fno-tree-vectorize)
+      ${${isa}_flags} ${${isa}_matmul_flags} ${${variant}_flags} -fno-tree-vectorize
+      # Allocating each loop's registers by itself keeps copies out of the micro-kernel.
+      $<$<C_COMPILER_ID:GNU>:-fira-region=all>)
     list(APPEND library_objects $<TARGET_OBJECTS:${target}>)
   endforeach()
 endforeach()

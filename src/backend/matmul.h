@@ -16,6 +16,9 @@
 
 enum { RIFFLE_SLAB_WORDS = 512, RIFFLE_STRIP_COLUMNS = 16 };
 
+/* A b with no more columns than this gains nothing from strips, and is never packed. */
+enum { RIFFLE_FEW_COLUMNS = 12 };
+
 typedef enum riffle_matmul_layout {
     RIFFLE_LINES_WHOLE,       /* one line after another: a as it is, or b transposed */
     RIFFLE_LINES_INTERLEAVED, /* the first element of every line, then the second */

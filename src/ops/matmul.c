@@ -13,6 +13,7 @@ struct riffle_packed_matrix {
     riffle_view words;
     riffle_view like; /* b as it was given, without its memory */
     bool transposed;
+    riffle_matmul_layout layout;
     riffle_quantization quantization;
 };
 
@@ -207,7 +208,7 @@ static riffle_status multiply(riffle_stream *stream, const riffle_view *a_view,
 
     riffle_view swapped[2];
     riffle_matmul_layout a_layout = choose_layout(&a, &swapped[0]),
-                         b_layout = packed ? RIFFLE_LINES_PACKED : choose_layout(&b, &swapped[1]);
+                         b_layout = packed ? packed->layout : choose_layout(&b, &swapped[1]);
     riffle_status status = riffle_call_pack(&call);
     bool by_rows = out.scales && out_view->quantization->axis == 0 && a.line_axis >= 0;
     riffle_matmul_job job = {
@@ -276,6 +277,18 @@ static riffle_status furnish(const riffle_call *call, const side *b, size_t word
     return riffle_copy(call->stream, *b->zero_points->view, own->zero_points);
 }
 
+static riffle_status copy_lines(riffle_stream *stream, const side *b,
+                                const riffle_packed_matrix *packed)
+{
+    riffle_view from = *b->view;
+    from.quantization = NULL;
+    if (b->line_axis == 1) from = riffle_view_swap_axes(from, 0, 1);
+    riffle_view to = riffle_view_nd(from.type, NULL, from.rank, from.shape);
+    to.storage = packed->words.storage;
+    to.offset = packed->words.offset;
+    return riffle_copy(stream, from, to);
+}
+
 static riffle_status pack(riffle_stream *stream, const riffle_view *view,
                           const riffle_matmul_options *options, riffle_packed_matrix *packed)
 {
@@ -292,8 +305,13 @@ static riffle_status pack(riffle_stream *stream, const riffle_view *view,
                              .b_type = view->type,
                              .out_type = RIFFLE_F32,
                              .only_packs = true};
-    TRY(furnish(&call, &b, riffle_matmul_packed_words(&job), packed));
-    if (b.data->extent.count == 0) return RIFFLE_OK;
+    bool is_narrow = job.columns <= RIFFLE_FEW_COLUMNS;
+    packed->layout = is_narrow ? RIFFLE_LINES_WHOLE : RIFFLE_LINES_PACKED;
+    size_t words =
+        is_narrow ? job.columns * riffle_matmul_words(&job) : riffle_matmul_packed_words(&job);
+    TRY(furnish(&call, &b, words, packed));
+    if (words == 0) return RIFFLE_OK;
+    if (is_narrow) return copy_lines(stream, &b, packed);
 
     riffle_operand *out =
         riffle_call_add(&call, &packed->words, "packed", RIFFLE_NO_INPUT, RIFFLE_WRITE);

@@ -54,9 +54,37 @@ static const riffle_matmul_kernels *kernels_for(const riffle_plan *plan)
     return kernels;
 }
 
+/* A few columns would leave most of each vector idle, so they are computed as a few rows of the
+ * transposed product. */
+static const riffle_matmul_job *orient(const riffle_matmul_job *job, riffle_matmul_job *room)
+{
+    static const riffle_matmul_spread crossed[] = {[RIFFLE_FOR_EACH_ROW] = RIFFLE_FOR_EACH_COLUMN,
+                                                   [RIFFLE_FOR_EACH_COLUMN] = RIFFLE_FOR_EACH_ROW};
+    if (job->columns > RIFFLE_FEW_COLUMNS || job->rows <= job->columns) return job;
+    *room = (riffle_matmul_job){.rows = job->columns,
+                                .columns = job->rows,
+                                .depth = job->depth,
+                                .a = job->b,
+                                .b = job->a,
+                                .bias = job->bias,
+                                .out = job->out,
+                                .a_type = job->b_type,
+                                .b_type = job->a_type,
+                                .out_type = job->out_type,
+                                .a_layout = job->b_layout,
+                                .b_layout = job->a_layout,
+                                .channels = {job->channels[RIFFLE_OF_B], job->channels[RIFFLE_OF_A],
+                                             job->channels[RIFFLE_OF_OUT]}};
+    for (size_t side = 0; side < RIFFLE_MATMUL_SIDES; side++)
+        room->channels[side].spread = crossed[room->channels[side].spread];
+    return room;
+}
+
 typedef struct matmul_work {
     const riffle_matmul_job *job;
     const riffle_plan *plan;
+    bool mirrored; /* `job` is the transposed one */
+    bool in_place;
     size_t workers_down, workers_across;
     size_t tile_rows, tile_columns;
     riffle_address scratch;
@@ -89,12 +117,14 @@ static void divide_result(matmul_work *work)
     work->tile_rows =
         divide_up(rows, max_size(1, divide_up(rows, work->plan->parameters[TILE_ROWS])));
     const size_t *parameters = work->plan->parameters;
-    bool reads_runs = parameters[IN_PLACE] && job->b_layout == RIFFLE_LINES_INTERLEAVED;
+    work->in_place = parameters[IN_PLACE] || work->mirrored;
+    bool reads_runs = work->in_place && job->b_layout == RIFFLE_LINES_INTERLEAVED;
     size_t most_columns = parameters[reads_runs ? RUN_COLUMNS : TILE_COLUMNS];
     work->tile_columns = round_up(min_size(job->columns, most_columns), RIFFLE_PANEL_COLUMNS);
 }
 
-/* One worker's scratch. `out` is where a consumer's tiles are finished. */
+/* One worker's scratch. `out` is where tiles are finished that do not go straight to the result,
+ * and after it a mirrored one is turned back. */
 static void lay_out(const matmul_work *work, riffle_matmul_tile *tile, riffle_address *rest)
 {
     const riffle_matmul_job *job = work->job;
@@ -108,7 +138,7 @@ static void lay_out(const matmul_work *work, riffle_matmul_tile *tile, riffle_ad
     tile->totals = riffle_carve_host(rest, words > RIFFLE_SLAB_WORDS ? results * 8 : 0);
     /* One more line keeps the rows from competing for the same sets of a cache. */
     tile->out_stride = work->tile_columns * riffle_type_bytes(job->out_type) + CACHE_LINE;
-    tile->out = riffle_carve_host(rest, work->tile_rows * tile->out_stride);
+    tile->out = riffle_carve_host(rest, (1 + work->mirrored) * work->tile_rows * tile->out_stride);
 }
 
 static size_t first_column_of(const matmul_work *work, size_t share)
@@ -116,6 +146,35 @@ static size_t first_column_of(const matmul_work *work, size_t share)
     return min_size(work->job->columns,
                     share_start(strips_of(work->job), work->workers_across, share) *
                         RIFFLE_STRIP_COLUMNS);
+}
+
+ALWAYS_INLINE void mirror_as(const riffle_matmul_tile *tile, char *to, size_t stride, size_t bytes)
+{
+    for (size_t row = 0, columns = tile->columns; row < tile->rows; row++) {
+        const char *from = tile->out + row * tile->out_stride;
+        for (size_t column = 0; column < columns; column++)
+            memcpy(to + column * stride + row * bytes, from + column * bytes, bytes);
+    }
+}
+
+static void run_mirrored_tile(const matmul_work *work, size_t worker, riffle_matmul_tile *tile)
+{
+    const riffle_matmul_job *job = work->job;
+    size_t bytes = riffle_type_bytes(job->out_type);
+    size_t stride = (work->consumer ? tile->rows : job->rows) * bytes;
+    char *to =
+        work->consumer
+            ? tile->out + work->tile_rows * tile->out_stride
+            : riffle_element(job->out, tile->first_column * job->rows + tile->first_row, bytes);
+    kernels_for(work->plan)->multiply(tile);
+    switch (bytes) {
+    case 1: mirror_as(tile, to, stride, 1); break;
+    case 4: mirror_as(tile, to, stride, 4); break;
+    default: mirror_as(tile, to, stride, 8); break;
+    }
+    if (work->consumer)
+        work->consumer(work->context, worker, tile->first_column, tile->first_row, tile->columns,
+                       tile->rows, to, stride);
 }
 
 static void run_tile(const matmul_work *work, size_t worker, riffle_matmul_tile *tile)
@@ -146,7 +205,8 @@ static void run_worker(void *context, size_t worker)
     }
     riffle_matmul_tile tile = {.job = job,
                                .first_row = share_start(job->rows, work->workers_down, down),
-                               .in_place = plan->parameters[IN_PLACE]};
+                               .in_place = work->in_place,
+                               .mirrored = work->mirrored};
     riffle_address rest = riffle_advance(work->scratch, plan->scratch_bytes / plan->tiles * worker);
     lay_out(work, &tile, &rest);
     size_t end_row = share_start(job->rows, work->workers_down, down + 1);
@@ -156,7 +216,7 @@ static void run_worker(void *context, size_t worker)
              tile.first_column += tile.columns) {
             tile.columns = min_size(work->tile_columns, end - tile.first_column);
             tile.keeps_rows = tile.first_column > begin;
-            run_tile(work, worker, &tile);
+            (work->mirrored ? run_mirrored_tile : run_tile)(work, worker, &tile);
         }
     }
     if (tile.met_flaw) atomic_store(&work->met_flaw, true);
@@ -183,7 +243,10 @@ riffle_status riffle_cpu_matmul_tiles(const riffle_matmul_job *job, const riffle
                                       riffle_address scratch, riffle_tile_consumer *consumer,
                                       void *context)
 {
-    matmul_work work = {job, plan, .scratch = scratch, .consumer = consumer, .context = context};
+    riffle_matmul_job room;
+    matmul_work work = {orient(job, &room), plan, .scratch = scratch, .consumer = consumer,
+                        .context = context};
+    work.mirrored = work.job != job;
     divide_result(&work);
     riffle_parallel(run_worker, &work, plan->tiles);
     return atomic_load(&work.met_flaw) ? locate_flaw(job) : RIFFLE_OK;
@@ -193,14 +256,15 @@ static riffle_status plan_matmul(const riffle_device *device, const void *descri
                                  riffle_plan *plan)
 {
     (void)device;
-    const riffle_matmul_job *job = description;
+    riffle_matmul_job room;
+    const riffle_matmul_job *job = orient(description, &room);
     size_t products, pieces = job->rows * strips_of(job);
     if (__builtin_mul_overflow((job->rows + ROWS_PER_READ) * strips_of(job) * RIFFLE_STRIP_COLUMNS,
                                riffle_matmul_words(job) + 1, &products))
         products = SIZE_MAX;
     plan->tiles = min_size(pieces, riffle_threads_for(products, plan->parameters[THREAD_PRODUCTS]));
     if (job->only_packs) return RIFFLE_OK;
-    matmul_work work = {job, plan};
+    matmul_work work = {job, plan, .mirrored = job != description};
     divide_result(&work);
     riffle_address rest = {0};
     lay_out(&work, &(riffle_matmul_tile){0}, &rest);

@@ -23,6 +23,7 @@ typedef struct riffle_matmul_tile {
     char *out;
     size_t out_stride;
     bool in_place; /* a b that is not packed is not staged either */
+    bool mirrored; /* a and b have changed places, so the bias goes with the rows */
 
     char *staged_a;               /* one slab of the tile's rows, and of one more */
     riffle_matmul_row *row_terms; /* likewise */

@@ -3,31 +3,8 @@
 
 enum { MOST_ROWS = 6, MOST_SUMS = 12, A_IS_SIGNED = true };
 
-ALWAYS_INLINE floats multiply_floats(floats sum, floats a, floats b)
-{
-    return _mm256_fmadd_ps(a, b, sum);
-}
-
-/* Assembly, because with intrinsics GCC needs more registers than the sums leave. */
 #ifdef __AVXVNNI__
-enum { PARTS = 1 };
-
-ALWAYS_INLINE words multiply_bytes(words sum, words a, words b)
-{
-    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(b), "x"(a));
-    return sum;
-}
-#else
-enum { PARTS = 2 };
-
-ALWAYS_INLINE words multiply_bytes(words sum, words a, words b)
-{
-    words products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-            : "+x"(sum), "=&x"(products)
-            : "x"(a), "x"(b));
-    return sum;
-}
+#define DOT_PRODUCT "%{vex%} vpdpbusd"
 #endif
 
 ALWAYS_INLINE words zip_words(words a, words b, bool high)

@@ -3,27 +3,8 @@
 
 enum { MOST_ROWS = 6, MOST_SUMS = 24, A_IS_SIGNED = true };
 
-ALWAYS_INLINE floats multiply_floats(floats sum, floats a, floats b)
-{
-    return _mm512_fmadd_ps(a, b, sum);
-}
-
 #ifdef __AVX512VNNI__
-enum { PARTS = 1 };
-
-/* With the intrinsic, GCC copies every sum to another register and back. */
-ALWAYS_INLINE words multiply_bytes(words sum, words a, words b)
-{
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(b), "v"(a));
-    return sum;
-}
-#else
-enum { PARTS = 2 };
-
-ALWAYS_INLINE words multiply_bytes(words sum, words a, words b)
-{
-    return sum + (words)_mm512_madd_epi16((__m512i)a, (__m512i)b);
-}
+#define DOT_PRODUCT "vpdpbusd"
 #endif
 
 ALWAYS_INLINE words zip_words(words a, words b, bool high)

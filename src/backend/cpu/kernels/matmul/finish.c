@@ -1,9 +1,4 @@
-/* From sums of products to results. With zero points y and z,
- *
- *   sum (a - y)(b - z) = sum a b - z sum a - y sum (b - z)
- *
- * The terms may wrap around 32 bits, but a slab's result fits. The last sum comes from multiplying
- * b by a row of ones, which is left out while every y is 0. */
+/* From sums of products to results. */
 #include "steps.h"
 
 typedef int64_t longs __attribute__((vector_size(2 * VECTOR_BYTES)));
@@ -13,7 +8,6 @@ typedef int64_t longs __attribute__((vector_size(2 * VECTOR_BYTES)));
 #define INFINITY_BITS 0x7F800000U
 
 ALWAYS_INLINE floats repeat_float(float number) { return (floats)repeat_from(&number); }
-ALWAYS_INLINE floats as_floats(words x) { return __builtin_convertvector((signed_words)x, floats); }
 
 ALWAYS_INLINE bool is_any(words mask)
 {
@@ -30,6 +24,12 @@ ALWAYS_INLINE words lanes_below(size_t count)
     return (words)(load(numbers) < (uint32_t)count);
 }
 
+ALWAYS_INLINE void prefetch_next_panel(riffle_address array, size_t column, size_t item_bytes)
+{
+    __builtin_prefetch(
+        riffle_host_pointer(riffle_advance(array, (column + RIFFLE_PANEL_COLUMNS) * item_bytes)));
+}
+
 /* Returns a mask with a lane set if a scale is bad. */
 ALWAYS_INLINE words load_channels(const riffle_matmul_channels *channels, riffle_type type,
                                   const window *columns, floats *scales, words *zero_points)
@@ -39,10 +39,13 @@ ALWAYS_INLINE words load_channels(const riffle_matmul_channels *channels, riffle
     words zero_point = repeat(zero_point_at(channels, 0, type)), bad = {0};
     for (size_t done = 0; done < columns->lines; done += LANES) {
         size_t column = columns->first_line + done, left = columns->lines - done;
-        if (varies)
+        if (varies) {
+            prefetch_next_panel(channels->scales, column, 4);
             scale =
                 (floats)load_up_to(riffle_host_pointer(channels->scales) + 4 * column, 4 * left);
+        }
         if (varies && channels->zero_points.memory) {
+            prefetch_next_panel(channels->zero_points, column, 1);
             const char *from = riffle_host_pointer(channels->zero_points) + column;
             zero_point =
                 widen_bytes(left >= LANES ? load_some(from, LANES) : load_some(from, left));
@@ -60,10 +63,12 @@ void STEP(describe_columns)(riffle_matmul_tile *tile, const window *columns, col
     const riffle_matmul_job *job = tile->job;
     terms->columns = columns;
     terms->is_last_slab = columns->first_word + columns->words == riffle_matmul_words(job);
+    terms->is_plain = terms->is_last_slab && columns->first_word == 0 &&
+                      columns->lines == RIFFLE_PANEL_COLUMNS && !tile->mirrored;
     words bad = {0};
     for (size_t done = 0; done < columns->lines; done += LANES) {
         words bias = {0};
-        if (job->bias.memory)
+        if (job->bias.memory && !tile->mirrored)
             bias = load_up_to(riffle_host_pointer(job->bias) + 4 * (columns->first_line + done),
                               4 * (columns->lines - done));
         terms->bias[done / LANES] = (floats)bias;
@@ -78,11 +83,17 @@ void STEP(describe_columns)(riffle_matmul_tile *tile, const window *columns, col
     tile->met_flaw |= is_any(bad);
 }
 
-/* Results of one row, from one vector of sums on. */
+/* Constants that select a specialised loop. */
+typedef struct result_kind {
+    riffle_type type;
+    bool integers, wide, is_plain;
+} result_kind;
+
+/* The results of one row of a panel. */
 typedef struct destination {
     char *out, *totals;
     size_t columns;
-    bool is_first_slab, is_last_slab, sums_columns;
+    bool is_first_slab, is_last_slab, sums_columns, mirrored;
     uint32_t out_flip;
 } destination;
 
@@ -130,24 +141,22 @@ ALWAYS_INLINE bool add_wide(destination to, size_t column, words sum, riffle_typ
     return false;
 }
 
-ALWAYS_INLINE void finish_row(destination to, const column_terms *terms, riffle_matmul_row row,
-                              const words *sums, bool integers, bool wide, riffle_type type)
+ALWAYS_INLINE void finish_vector(destination to, const column_terms *terms, riffle_matmul_row row,
+                                 size_t i, words sum, result_kind kind)
 {
-    for (size_t i = 0, column = 0; column < to.columns; i++, column += LANES) {
-        words sum = sums[i];
-        if (integers) sum -= terms->zero_points[i] * row.sum;
-        if (integers && to.sums_columns) sum -= terms->sums[i] * row.zero_point;
-        floats x;
-        if (!(wide ? add_wide(to, column, sum, type, &x)
-                   : add_narrow(to, column, sum, integers, type, &x)))
-            continue;
-        if (integers) x = x * row.scale * terms->scales[i];
-        x += terms->bias[i];
-        if (type == RIFFLE_F32)
-            store_up_to(to.out + 4 * column, (words)x, 4 * (to.columns - column));
-        else
-            requantize(to, column, x, terms->out_scales[i], terms->out_zero_points[i]);
-    }
+    size_t column = i * LANES;
+    if (kind.integers) sum = less_zero_points(sum, terms, i, row, to.sums_columns);
+    floats x;
+    if (!(kind.wide ? add_wide(to, column, sum, kind.type, &x)
+                    : add_narrow(to, column, sum, kind.integers, kind.type, &x)))
+        return;
+    if (kind.integers)
+        x = to.mirrored ? x * terms->scales[i] * row.scale : x * row.scale * terms->scales[i];
+    x += terms->bias[i];
+    if (kind.type == RIFFLE_F32)
+        store_up_to(to.out + 4 * column, (words)x, 4 * (to.columns - column));
+    else
+        requantize(to, column, x, terms->out_scales[i], terms->out_zero_points[i]);
 }
 
 static void take_out_channel(riffle_matmul_tile *tile, column_terms *terms, size_t row)
@@ -161,36 +170,66 @@ static void take_out_channel(riffle_matmul_tile *tile, column_terms *terms, size
     }
 }
 
-ALWAYS_INLINE void finish_as(riffle_matmul_tile *tile, column_terms *terms, size_t row, size_t rows,
-                             const words *sums, bool integers, bool wide, riffle_type type)
+static void take_bias(riffle_matmul_tile *tile, column_terms *terms, size_t row)
 {
     const riffle_matmul_job *job = tile->job;
-    size_t column = terms->columns->first_line - tile->first_column, out_stride = tile->out_stride;
-    size_t totals_stride = (wide ? 8 : 4) * RIFFLE_PANEL_COLUMNS;
-    destination to = {
-        .out = tile->out + row * out_stride + column * riffle_type_bytes(type),
-        .totals = tile->totals + (column / RIFFLE_PANEL_COLUMNS * tile->rows + row) * totals_stride,
-        .columns = terms->columns->lines,
-        .is_first_slab = terms->columns->first_word == 0,
-        .is_last_slab = terms->is_last_slab,
-        .sums_columns = tile->sums_columns,
-        .out_flip = flip_of(job->out_type),
-    };
-    bool is_plain = to.columns == RIFFLE_PANEL_COLUMNS && to.is_first_slab && to.is_last_slab;
-    for (size_t end = row + rows; row < end; row++, sums += PANEL_VECTORS) {
-        riffle_matmul_row own = integers ? tile->row_terms[row] : (riffle_matmul_row){0};
-        if (riffle_type_bytes(type) == 1 &&
-            job->channels[RIFFLE_OF_OUT].spread == RIFFLE_FOR_EACH_ROW)
-            take_out_channel(tile, terms, tile->first_row + row);
-        if (is_plain && !wide)
-            finish_row((destination){to.out, NULL, RIFFLE_PANEL_COLUMNS, true, true,
-                                     to.sums_columns, to.out_flip},
-                       terms, own, sums, integers, wide, type);
-        else
-            finish_row(to, terms, own, sums, integers, wide, type);
-        to.out += out_stride;
-        to.totals += totals_stride;
+    if (!job->bias.memory) return;
+    floats bias = (floats)repeat_from(riffle_host_pointer(job->bias) + 4 * row);
+    tile->met_flaw |= riffle_matmul_requantizes(job) && !__builtin_isfinite(bias[0]);
+    for (size_t i = 0; i < PANEL_VECTORS; i++)
+        terms->bias[i] = bias;
+}
+
+ALWAYS_INLINE void finish_rows(riffle_matmul_tile *tile, destination to, column_terms *terms,
+                               size_t row, size_t end, const words *sums, result_kind kind)
+{
+    const riffle_matmul_row *row_terms = tile->row_terms;
+    size_t out_stride = tile->out_stride;
+    size_t panel_bytes = RIFFLE_PANEL_COLUMNS * riffle_type_bytes(kind.type);
+    bool has_own_scales = panel_bytes == RIFFLE_PANEL_COLUMNS &&
+                          tile->job->channels[RIFFLE_OF_OUT].spread == RIFFLE_FOR_EACH_ROW;
+    for (; row < end; row++, sums += PANEL_VECTORS, to.out += out_stride) {
+        riffle_matmul_row own = kind.integers ? row_terms[row] : (riffle_matmul_row){0};
+        if (has_own_scales) take_out_channel(tile, terms, tile->first_row + row);
+        if (to.mirrored) take_bias(tile, terms, tile->first_row + row);
+        if (kind.is_plain) {
+            prefetch_results(to.out, out_stride, panel_bytes);
+            UNROLLED
+            for (size_t i = 0; i < PANEL_VECTORS; i++)
+                finish_vector(to, terms, own, i, sums[i], kind);
+        } else {
+            for (size_t i = 0; i * LANES < to.columns; i++)
+                finish_vector(to, terms, own, i, sums[i], kind);
+            to.totals += (kind.wide ? 8 : 4) * RIFFLE_PANEL_COLUMNS;
+        }
     }
+}
+
+ALWAYS_INLINE void finish_as(riffle_matmul_tile *tile, column_terms *terms, size_t row, size_t rows,
+                             const words *sums, result_kind kind)
+{
+    size_t column = terms->columns->first_line - tile->first_column;
+    destination to = {
+        .out = tile->out + row * tile->out_stride + column * riffle_type_bytes(kind.type),
+        .columns = RIFFLE_PANEL_COLUMNS,
+        .is_first_slab = true,
+        .is_last_slab = true,
+        .sums_columns = tile->sums_columns,
+        .out_flip = flip_of(tile->job->out_type),
+    };
+    kind.is_plain = true;
+    if (terms->is_plain && !kind.wide) {
+        finish_rows(tile, to, terms, row, row + rows, sums, kind);
+        return;
+    }
+    kind.is_plain = false;
+    to.totals =
+        tile->totals + (column * tile->rows + row * RIFFLE_PANEL_COLUMNS) * (kind.wide ? 8 : 4);
+    to.columns = terms->columns->lines;
+    to.is_first_slab = terms->columns->first_word == 0;
+    to.is_last_slab = terms->is_last_slab;
+    to.mirrored = tile->mirrored;
+    finish_rows(tile, to, terms, row, row + rows, sums, kind);
 }
 
 void STEP(finish)(riffle_matmul_tile *tile, column_terms *terms, size_t first_row, size_t rows,
@@ -198,7 +237,7 @@ void STEP(finish)(riffle_matmul_tile *tile, column_terms *terms, size_t first_ro
 {
     const riffle_matmul_job *job = tile->job;
     if (!riffle_matmul_has_integers(job)) {
-        finish_as(tile, terms, first_row, rows, sums, false, false, RIFFLE_F32);
+        finish_as(tile, terms, first_row, rows, sums, (result_kind){RIFFLE_F32});
         return;
     }
     if (tile->sums_columns && first_row == 0) {
@@ -211,11 +250,11 @@ void STEP(finish)(riffle_matmul_tile *tile, column_terms *terms, size_t first_ro
         first_row -= tile->sums_columns;
     }
     if (job->depth > RIFFLE_MATMUL_I32_DEPTH || job->out_type == RIFFLE_I64)
-        finish_as(tile, terms, first_row, rows, sums, true, true, job->out_type);
+        finish_as(tile, terms, first_row, rows, sums, (result_kind){job->out_type, true, true});
     else if (job->out_type == RIFFLE_F32)
-        finish_as(tile, terms, first_row, rows, sums, true, false, RIFFLE_F32);
+        finish_as(tile, terms, first_row, rows, sums, (result_kind){RIFFLE_F32, true});
     else if (job->out_type == RIFFLE_I32)
-        finish_as(tile, terms, first_row, rows, sums, true, false, RIFFLE_I32);
+        finish_as(tile, terms, first_row, rows, sums, (result_kind){RIFFLE_I32, true});
     else
-        finish_as(tile, terms, first_row, rows, sums, true, false, RIFFLE_U8);
+        finish_as(tile, terms, first_row, rows, sums, (result_kind){RIFFLE_U8, true});
 }

@@ -3,8 +3,8 @@
 #include "read.h"
 
 enum {
-    ROWS_TOGETHER = 4, /* enough separate sums to hide the latency of each */
-    FEW_ROWS = 2,      /* for which transposing bytes costs more than it saves */
+    SUMS_TOGETHER = MOST_SUMS / 3, /* enough separate sums to hide the latency of each */
+    FEW_ROWS = 2,                  /* for which transposing bytes costs more than it saves */
 };
 
 /* A block has `depth` words for each of `width` vectors of columns, of which `count` are real. */
@@ -16,7 +16,7 @@ typedef struct block_shape {
 ALWAYS_INLINE void add_to_rows(const char *a, size_t a_stride, size_t rows, const words *block,
                                block_shape shape, words *kept)
 {
-    words sums[ROWS_TOGETHER];
+    words sums[SUMS_TOGETHER];
     a = (const char *)opaque((uintptr_t)a);
     size_t parts = shape.integers ? PARTS : 1;
     UNROLLED
@@ -43,12 +43,13 @@ ALWAYS_INLINE void add_block(product rows, size_t word, const words *block, bloc
                              words *sums)
 {
     size_t stride = shape.integers ? STAGED_ROW_BYTES : rows.a_stride, row = 0;
-    size_t together = ROWS_TOGETHER / shape.width;
-    const char *a = rows.a + 4 * word;
-    for (; together > 1 && row + together <= rows.rows; row += together)
-        add_to_rows(a + row * stride, stride, together, block, shape, sums + row * PANEL_VECTORS);
-    for (; row < rows.rows; row++)
-        add_to_rows(a + row * stride, stride, 1, block, shape, sums + row * PANEL_VECTORS);
+    UNROLLED
+    for (size_t halvings = 0; halvings < 4; halvings++) {
+        size_t together = SUMS_TOGETHER / shape.width >> halvings;
+        for (; together && row + together <= rows.rows; row += together)
+            add_to_rows(rows.a + row * stride + 4 * word, stride, together, block, shape,
+                        sums + row * PANEL_VECTORS);
+    }
 }
 
 ALWAYS_INLINE void add_square(source from, size_t offset, bool near_end, product rows, size_t word,
@@ -98,7 +99,8 @@ ALWAYS_INLINE void multiply_whole(source from, window columns, product rows, boo
         }
         for (size_t word = 0; !along && word < columns.words; word += LANES) {
             block_shape full = {LANES, 1, LANES, integers}, rest = full;
-            rest.count = columns.words - word;
+            /* Staged bytes end in zeros. */
+            if (!integers) rest.count = columns.words - word;
             advance_scout(&ahead, LANES);
             if (rest.count >= LANES && holds(from, offset + 4 * word, LANES, VECTOR_BYTES))
                 add_square(from, offset + 4 * word, false, rows, word, full, sums);

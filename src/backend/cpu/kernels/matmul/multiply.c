@@ -1,6 +1,31 @@
 /* The micro-kernel. */
 #include "steps.h"
 
+/* The commonest case of finish.c, while the sums are still in registers. */
+ALWAYS_INLINE void store_floats(const product *factors, const words *sums, size_t first,
+                                size_t vectors, bool integers, bool sums_columns)
+{
+    const riffle_matmul_tile *tile = factors->tile;
+    const column_terms *terms = factors->terms;
+    const riffle_matmul_row *row_terms = tile->row_terms + factors->row;
+    size_t stride = tile->out_stride;
+    char *out = tile->out + factors->row * stride +
+                4 * (terms->columns->first_line - tile->first_column + first * LANES);
+    UNROLLED
+    for (size_t row = 0; row < MOST_ROWS; row++, out += stride) {
+        riffle_matmul_row own = integers ? row_terms[row] : (riffle_matmul_row){0};
+        prefetch_results(out, stride, vectors * VECTOR_BYTES);
+        UNROLLED
+        for (size_t i = 0; i < vectors; i++) {
+            floats x = (floats)sums[row * vectors + i];
+            if (integers)
+                x = as_floats(less_zero_points((words)x, terms, first + i, own, sums_columns)) *
+                    own.scale * terms->scales[first + i];
+            store(out + i * VECTOR_BYTES, (words)(x + terms->bias[first + i]));
+        }
+    }
+}
+
 /* Each step repeats one word of each row across a vector, and multiplies it by one word of each
  * column. The sums stay in registers, and so does whichever side of the step is the smaller. */
 ALWAYS_INLINE void multiply_strips(product *factors, size_t first_strip, bool integers, size_t rows,
@@ -21,6 +46,7 @@ ALWAYS_INLINE void multiply_strips(product *factors, size_t first_strip, bool in
         ahead += ahead_step;
         UNROLLED
         for (size_t part = 0; part < parts; part++) {
+            if (part) b = (const char *)opaque((uintptr_t)b);
             UNROLLED
             for (size_t i = 0; i < rows * vectors; i++) {
                 size_t row = rows < vectors ? i % rows : i / vectors,
@@ -32,10 +58,17 @@ ALWAYS_INLINE void multiply_strips(product *factors, size_t first_strip, bool in
             }
         }
     }
+    factors->ahead = ahead;
+    if (rows == MOST_ROWS && rows * vectors == MOST_SUMS && factors->tile) {
+        if (integers && factors->tile->sums_columns)
+            store_floats(factors, sums, first_strip * STRIP_VECTORS, vectors, true, true);
+        else
+            store_floats(factors, sums, first_strip * STRIP_VECTORS, vectors, integers, false);
+        return;
+    }
     UNROLLED
     for (size_t i = 0; i < rows * vectors; i++)
         kept[i / vectors * PANEL_VECTORS + i % vectors] = sums[i];
-    factors->ahead = ahead;
 }
 
 /* In as few passes as the registers allow. */

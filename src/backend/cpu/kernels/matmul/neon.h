@@ -3,9 +3,9 @@
 
 enum { MOST_ROWS = 6, MOST_SUMS = 24 };
 
-ALWAYS_INLINE floats multiply_floats(floats sum, floats a, floats b)
+ALWAYS_INLINE words multiply_floats(words sum, words a, words b)
 {
-    return (floats)vfmaq_f32((float32x4_t)sum, (float32x4_t)a, (float32x4_t)b);
+    return (words)vfmaq_f32((float32x4_t)sum, (float32x4_t)a, (float32x4_t)b);
 }
 
 #ifdef __ARM_FEATURE_DOTPROD

@@ -2,7 +2,10 @@
 
 enum { MOST_ROWS = 3, MOST_SUMS = 12, PARTS = 2, A_IS_SIGNED = true };
 
-ALWAYS_INLINE floats multiply_floats(floats sum, floats a, floats b) { return sum + a * b; }
+ALWAYS_INLINE words multiply_floats(words sum, words a, words b)
+{
+    return (words)((floats)sum + (floats)a * (floats)b);
+}
 
 /* One product of a signed and an unsigned byte fits 16 bits. */
 ALWAYS_INLINE words multiply_bytes(words sum, words a, words b)

@@ -35,14 +35,6 @@ ALWAYS_INLINE bool holds(source from, size_t offset, size_t runs, size_t run_byt
     return offset + (runs - 1) * from.stride + run_bytes <= from.bytes;
 }
 
-/* Hides where a number came from. GCC would otherwise keep every address of an unrolled loop in a
- * variable of its own, and most of those on the stack. */
-ALWAYS_INLINE size_t opaque(size_t number)
-{
-    __asm__("" : "+r"(number));
-    return number;
-}
-
 ALWAYS_INLINE words read_vector(source from, size_t offset, bool near_end)
 {
     if (near_end && offset >= from.bytes) return repeat(0);

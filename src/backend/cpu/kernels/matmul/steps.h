@@ -32,8 +32,38 @@ enum { NARROW_ROWS = STRIP_VECTORS == 1 ? 8 : MOST_ROWS };
 ALWAYS_INLINE words multiply(words sum, const char *a, words b, size_t part, bool integers)
 {
     words row = repeat_from(a + part * RIFFLE_SLAB_BYTES);
-    return integers ? multiply_bytes(sum, row, part_of_b(b, part))
-                    : (words)multiply_floats((floats)sum, (floats)row, (floats)b);
+    return integers ? multiply_bytes(sum, row, part_of_b(b, part)) : multiply_floats(sum, row, b);
+}
+
+/* What a panel's columns contribute to their results, besides the products. */
+typedef struct column_terms {
+    words zero_points[PANEL_VECTORS], sums[PANEL_VECTORS]; /* the second net of the first */
+    floats scales[PANEL_VECTORS], bias[PANEL_VECTORS];
+    words out_zero_points[PANEL_VECTORS];
+    floats out_scales[PANEL_VECTORS];
+    const window *columns;
+    bool is_last_slab;
+    bool is_plain; /* a full panel, in the only slab, and not mirrored */
+} column_terms;
+
+ALWAYS_INLINE floats as_floats(words x) { return __builtin_convertvector((signed_words)x, floats); }
+
+/* With zero points y and z,  sum (a - y)(b - z) = sum a b - z sum a - y sum (b - z).
+ * The terms may wrap around 32 bits, but a slab's result fits. The last sum comes from multiplying
+ * b by a row of ones, which is left out while every y is 0. */
+ALWAYS_INLINE words less_zero_points(words sum, const column_terms *terms, size_t vector,
+                                     riffle_matmul_row row, bool sums_columns)
+{
+    sum -= terms->zero_points[vector] * row.sum;
+    return sums_columns ? sum - terms->sums[vector] * row.zero_point : sum;
+}
+
+/* Those of the next group of rows, which lie too far apart for the processor to foresee. */
+ALWAYS_INLINE void prefetch_results(const char *out, size_t stride, size_t count)
+{
+    UNROLLED
+    for (size_t byte = 0; byte < count; byte += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)out + MOST_ROWS * stride + byte), 1);
 }
 
 /* One slab of some rows, and where its sums go. */
@@ -47,6 +77,11 @@ typedef struct product {
     size_t strips, word_count;
     uintptr_t ahead; /* what to prefetch; it moves by `ahead_step` for each word and pass */
     size_t ahead_step;
+
+    /* If set, MOST_ROWS rows of a plain panel become floats in the tile's `out` and skip `sums`. */
+    const riffle_matmul_tile *tile;
+    const column_terms *terms;
+    size_t row;
 } product;
 
 /* Up to MOST_ROWS rows times up to a panel, or NARROW_ROWS times one strip. */
@@ -56,16 +91,6 @@ void STEP(multiply_bytes)(product *factors);
 /* Any number of rows times columns of a b that is not packed, straight from where they lie. */
 void STEP(multiply_in_place)(const riffle_matmul_job *job, const window *columns,
                              const product *rows);
-
-/* What a panel's columns contribute to their results, besides the products. */
-typedef struct column_terms {
-    words zero_points[PANEL_VECTORS], sums[PANEL_VECTORS]; /* the second net of the first */
-    floats scales[PANEL_VECTORS], bias[PANEL_VECTORS];
-    words out_zero_points[PANEL_VECTORS];
-    floats out_scales[PANEL_VECTORS];
-    const window *columns;
-    bool is_last_slab;
-} column_terms;
 
 void STEP(describe_columns)(riffle_matmul_tile *tile, const window *columns, column_terms *terms);
 

@@ -41,12 +41,16 @@ static size_t next_group(size_t rows, size_t strips)
 static void multiply_panel(riffle_matmul_tile *tile, column_terms *terms, const product *whole)
 {
     bool integers = riffle_matmul_has_integers(tile->job);
-    product group = {whole->a, whole->a_stride, .sums = whole->sums};
+    product group = {whole->a, whole->a_stride, .sums = whole->sums, .terms = terms};
+    bool is_common = terms->is_plain && tile->job->out_type == RIFFLE_F32;
     find_panel(tile, terms->columns, &group);
     for (size_t row = 0; row < whole->rows; row += group.rows) {
         group.rows = next_group(whole->rows - row, group.strips);
+        group.tile =
+            is_common && group.rows == MOST_ROWS && row >= tile->sums_columns ? tile : NULL;
+        group.row = row - tile->sums_columns;
         (integers ? STEP(multiply_bytes) : STEP(multiply_floats))(&group);
-        STEP(finish)(tile, terms, row, group.rows, group.sums);
+        if (!group.tile) STEP(finish)(tile, terms, row, group.rows, group.sums);
         group.a += group.rows * group.a_stride;
     }
 }

@@ -43,14 +43,19 @@ enum {
 #define UNROLLED _Pragma("GCC unroll 24")
 #define EVERY_BYTE 0x01010101U
 
-ALWAYS_INLINE words load(const void *from)
+/* Hides where a number came from. In an unrolled loop GCC would otherwise keep every address, and
+ * all that it has loaded from one, in variables of their own, and most of those on the stack. */
+ALWAYS_INLINE size_t opaque(size_t number)
 {
-    words vector;
-    memcpy(&vector, from, sizeof vector);
-    return vector;
+    __asm__("" : "+r"(number));
+    return number;
 }
 
-ALWAYS_INLINE void store(void *to, words vector) { memcpy(to, &vector, sizeof vector); }
+/* Callers owe no alignment. */
+typedef words loose_words __attribute__((aligned(1), may_alias));
+
+ALWAYS_INLINE words load(const void *from) { return *(const loose_words *)from; }
+ALWAYS_INLINE void store(void *to, words vector) { *(loose_words *)to = vector; }
 ALWAYS_INLINE words repeat(uint32_t word) { return (words){0} + word; }
 
 ALWAYS_INLINE words repeat_from(const void *from)
@@ -62,8 +67,10 @@ ALWAYS_INLINE words repeat_from(const void *from)
 
 #if defined(RIFFLE_ISA_avx512)
 #include "avx512.h"
+#include "x86.h"
 #elif defined(RIFFLE_ISA_avx2)
 #include "avx2.h"
+#include "x86.h"
 #elif defined(RIFFLE_ISA_neon)
 #include "neon.h"
 #else
