@@ -75,19 +75,20 @@ static riffle_address address_of(const riffle_operand *operand)
     return operand ? operand->address : (riffle_address){0};
 }
 
-static riffle_status submit(const riffle_call *call, const sort_request *request,
-                            const sort_operands *others)
+/* Without a call, it runs now on the device. */
+ALWAYS_INLINE riffle_status submit(const riffle_call *call, riffle_device *device,
+                                   const riffle_operand *keys, const sort_request *request,
+                                   const sort_operands *others)
 {
     const riffle_sort_options *options = &request->options;
     riffle_sort_column columns[RIFFLE_MAX_COLUMNS];
     for (size_t c = 0; c < request->column_count; c++) {
         bool descending =
             options->descending_columns ? options->descending_columns[c] : options->descending;
-        columns[c] = (riffle_sort_column){riffle_order_of(request->columns[c].type, descending),
-                                          call->operands[c].address};
+        columns[c].order = riffle_order_of(request->columns[c].type, descending);
+        columns[c].keys = keys[c].address;
     }
-    size_t count = call->operands->extent.count,
-           length = request->columns->shape[request->columns->rank - 1];
+    size_t count = keys->extent.count, length = request->columns->shape[request->columns->rank - 1];
     if ((request->selects && request->k == 0) || (count == 0 && !options->offsets))
         return RIFFLE_OK;
     riffle_sort_job job = {
@@ -110,15 +111,16 @@ static riffle_status submit(const riffle_call *call, const sort_request *request
     size_t second = request->selects   ? request->k
                     : request->indices ? sizeof(int64_t)
                                        : job.value_bytes;
-    return riffle_call_submit(
-        call, &(riffle_operation){request->name,
+    riffle_operation operation = {request->name,
                                   request->selects ? RIFFLE_OP_TOP_K : RIFFLE_OP_SORT,
                                   {request->columns->item_bytes, second, floor_log2(count)},
                                   options->parameters,
-                                  &job});
+                                  &job};
+    return call ? riffle_call_submit(call, &operation)
+                : riffle_queue_submit(NULL, device, &operation);
 }
 
-static riffle_status sort(riffle_stream *stream, const sort_request *request)
+static riffle_status check_and_sort(riffle_stream *stream, const sort_request *request)
 {
     riffle_operand operands[RIFFLE_MAX_COLUMNS + 5];
     riffle_call call = {.name = request->name, .stream = stream, .operands = operands};
@@ -143,8 +145,55 @@ static riffle_status sort(riffle_stream *stream, const sort_request *request)
         TRY(check_output(&call, request, others.out_values, request->values->type,
                          request->values->item_bytes));
     riffle_status status = riffle_call_pack(&call);
-    if (status == RIFFLE_OK) status = submit(&call, request, &others);
+    if (status == RIFFLE_OK) status = submit(&call, call.device, operands, request, &others);
     return riffle_call_unpack(&call, status);
+}
+
+/* Whether the view is `count` adjacent numbers of that type in host memory, and nothing more. If
+ * so, this is where it starts, and else 0. */
+ALWAYS_INLINE uintptr_t plain_start(const riffle_view *view, riffle_type type, size_t count)
+{
+    size_t bytes = riffle_type_bytes(type);
+    bool plain = view->type == type && view->rank == 1 && view->item_bytes == bytes && bytes &&
+                 view->data && !view->storage && !view->length && !view->quantization &&
+                 view->shape[0] == count && (size_t)view->strides[0] == bytes;
+    return plain ? (uintptr_t)view->data + view->offset : 0;
+}
+
+static bool lie_apart(uintptr_t a, size_t a_bytes, uintptr_t b, size_t b_bytes)
+{
+    return b - a >= a_bytes && a - b >= b_bytes;
+}
+
+/* The general checks take longer than some short sorts. So the commonest call, on plain arrays that
+ * plainly fit, goes around them; they still give every refusal. For one column without values. */
+ALWAYS_INLINE riffle_status sort(riffle_stream *stream, const sort_request *request)
+{
+    const riffle_view *view = request->columns;
+    size_t count = view->shape[0], results = request->selects ? request->k : count,
+           bytes = view->item_bytes;
+    uintptr_t keys = plain_start(view, view->type, count),
+              out = request->out ? plain_start(request->out, view->type, results) : 0,
+              indices = request->indices ? plain_start(request->indices, RIFFLE_I64, results) : 0;
+    bool out_fits = !request->out || (out == keys && !request->selects) ||
+                    (out && lie_apart(keys, count * bytes, out, results * bytes));
+    bool indices_fit =
+        !request->indices || (indices && lie_apart(keys, count * bytes, indices, results * 8) &&
+                              (!out || lie_apart(out, results * bytes, indices, results * 8)));
+    riffle_device_list cpu;
+    if (stream || request->options.offsets || !keys || !out_fits || !indices_fit ||
+        results > count || count > RIFFLE_MAX_BYTES / 8 || riffle_cpu_devices(&cpu) != RIFFLE_OK) {
+        /* A copy, so that the short way need not keep the request in memory. */
+        sort_request general = *request;
+        return check_and_sort(stream, &general);
+    }
+    riffle_operand column, outputs[2];
+    column.extent.count = count;
+    column.address = (riffle_address){(void *)keys, 0};
+    outputs[0].address = (riffle_address){(void *)out, 0};
+    outputs[1].address = (riffle_address){(void *)indices, 0};
+    return submit(NULL, cpu.devices[0], &column, request,
+                  &(sort_operands){.out = &outputs[0], .indices = &outputs[1]});
 }
 
 static riffle_sort_options or_defaults(const riffle_sort_options *options)
@@ -163,9 +212,9 @@ riffle_status riffle_sort_pairs(riffle_stream *stream, riffle_view keys, riffle_
                                 riffle_view out, riffle_view out_values,
                                 const riffle_sort_options *options)
 {
-    return sort(stream,
-                &(sort_request){"sort", &keys, 1, .values = &values, .out = &out,
-                                .out_values = &out_values, .options = or_defaults(options)});
+    return check_and_sort(stream, &(sort_request){"sort", &keys, 1, .values = &values, .out = &out,
+                                                  .out_values = &out_values,
+                                                  .options = or_defaults(options)});
 }
 
 riffle_status riffle_argsort(riffle_stream *stream, riffle_view keys, riffle_view indices,
@@ -182,8 +231,9 @@ riffle_status riffle_lexsort(riffle_stream *stream, const riffle_view *columns, 
         return riffle_fail(RIFFLE_ERROR_ARGUMENT,
                            "lexsort: there are %zu columns; there must be from 1 to %d",
                            columns ? column_count : 0, RIFFLE_MAX_COLUMNS);
-    return sort(stream, &(sort_request){"lexsort", columns, column_count, .listed = true,
-                                        .indices = &indices, .options = or_defaults(options)});
+    return check_and_sort(stream,
+                          &(sort_request){"lexsort", columns, column_count, .listed = true,
+                                          .indices = &indices, .options = or_defaults(options)});
 }
 
 riffle_status riffle_top_k(riffle_stream *stream, riffle_view keys, size_t k, riffle_view out,

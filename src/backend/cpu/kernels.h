@@ -38,10 +38,10 @@ typedef struct riffle_quantized_line {
 } riffle_quantized_line;
 
 /* The most keys in each of the rows that are sorted side by side. */
-#define RIFFLE_SHORT_ROW 128
+#define RIFFLE_SHORT_ROW 256
 
 typedef struct riffle_survey {
-    int64_t lowest, highest; /* ranks */
+    int64_t lowest, highest; /* ranks; beside a NaN, `lowest` is only a bound */
     bool has_specials;       /* a float's -0 or NaN, whose bits its rank does not determine */
 } riffle_survey;
 
@@ -71,7 +71,20 @@ typedef struct riffle_candidates {
 } riffle_candidates;
 
 /* What `filter` may add in one go, and so the least room that it needs. */
-#define RIFFLE_FILTER_STEP 256
+#define RIFFLE_FILTER_STEP 64
+
+/* The most keys that are put in order by comparing each with every other. */
+#define RIFFLE_FEW_KEYS 32
+
+/* The bits of two keys that occur often, and how often. If they are the same, the second count is
+ * 0. */
+typedef struct riffle_common_keys {
+    int64_t keys[2];
+    size_t counts[2];
+} riffle_common_keys;
+
+/* The pairs of keys that `find_common` compares. */
+#define RIFFLE_PROBES 64
 
 typedef struct riffle_cpu_kernels {
     /* These two take any size. */
@@ -114,14 +127,26 @@ typedef struct riffle_cpu_kernels {
     size_t (*remove_specials)(const riffle_order *order, const char *from, char *to, size_t count,
                               char *specials);
 
-    /* Key i is in group i % groups, a multiple of 64 that divides `count`. Gives each its lowest
+    /* These four look only at bits. */
+    bool (*is_constant)(const char *keys, size_t count); /* of at least one */
+    /* Compares some keys of the first half with as many of the second. Returns how many pairs were
+     * equal, and if any were, names common keys. */
+    size_t (*find_common)(const char *keys, size_t count, riffle_common_keys *common);
+    /* Counts the common keys, copies the others, and returns their number. `from` may be `to`. */
+    size_t (*remove_common)(const char *from, char *to, size_t count, riffle_common_keys *common);
+    void (*fill)(char *to, size_t count, int64_t key);
+
+    /* Key i is in group i % groups, whole vectors that divide `count`. Gives each its lowest
      * rank. */
     void (*lower_minima)(const riffle_order *order, const char *keys, size_t count, char *minima,
                          size_t groups);
-    /* Appends the keys from `begin` on whose rank is at most `limit`. Returns where it stopped:
-     * at `end`, or for lack of room. */
+    /* Appends the keys from `begin` on whose rank is at most `limit`, though after k of them it may
+     * drop those at the limit. Returns where it stopped: at `end` >= RIFFLE_FILTER_STEP, or for
+     * lack of room. */
     size_t (*filter)(const riffle_order *order, const char *keys, size_t begin, size_t end,
-                     int64_t limit, riffle_candidates *kept);
+                     int64_t limit, size_t k, riffle_candidates *kept);
+    /* The indices that sort up to RIFFLE_FEW_KEYS stably. */
+    void (*order_few)(const riffle_order *order, const char *keys, size_t count, uint8_t *sources);
 
     /* The slots of keys begin..end. */
     void (*pack_slots)(const riffle_order *order, const char *keys, size_t begin, size_t end,

@@ -4,6 +4,9 @@
  * compared as integers, and give a pivot that no input can defeat: once sampled pivots have done
  * badly for too long, the bounds are halved instead, which takes at most one pass per bit.
  *
+ * Keys that make up much of a range are counted and left out, since the network takes as long over
+ * equal keys as over any others.
+ *
  * Several threads partition a range together, each a piece of it, until every thread has a range
  * of its own. */
 #include "backend/cpu/quicksort.h"
@@ -15,7 +18,8 @@ enum { MOST_SAMPLES = 1024, MOST_PIECES = 64, LEAST_PIECE_BYTES = 32768 };
 /* Bad pivots allowed on any one path. */
 enum { PATIENCE = 8 };
 
-enum { LEAST_PROXIES = 257, MOST_PROXIES = 2048 };
+/* Fewer keys are sorted sooner as they are. */
+enum { LEAST_PROXIES = 257, LEAST_PROBED = 4 * RIFFLE_PROBES };
 
 typedef struct sorter {
     const riffle_cpu_kernels *kernels;
@@ -47,10 +51,20 @@ static int64_t middle_of(const riffle_key_range *range)
     return range->lowest + (int64_t)(((uint64_t)range->highest - (uint64_t)range->lowest) / 2);
 }
 
+/* Such floats cannot be compared as integers, and the small exponents that lie between them would
+ * use up a proxy's bits. */
+static bool has_both_signs(const riffle_key_range *range)
+{
+    return range->order.infinity && range->lowest < 0 && range->highest > 0;
+}
+
+static int64_t pivot_between_signs(const riffle_order *order) { return order->descending ? 0 : -1; }
+
 /* A rank below `highest` with about `share` of `shares` of the keys at or below it. It may find
- * instead that all keys are equal. */
+ * instead that all keys are equal. To part the signs, it may be off by `leeway` samples. */
 __attribute__((noinline)) static int64_t choose_pivot(const sorter *s, riffle_key_range *range,
-                                                      size_t count, size_t share, size_t shares)
+                                                      size_t count, size_t share, size_t shares,
+                                                      size_t leeway)
 {
     char samples[MOST_SAMPLES * sizeof(int64_t)];
     count = min_size(count, min_size(range->count, s->kernels->block_keys));
@@ -61,6 +75,10 @@ __attribute__((noinline)) static int64_t choose_pivot(const sorter *s, riffle_ke
     }
     s->kernels->sort_block(&range->order, samples, samples, count);
     size_t wanted = max_size(count * share / shares, 1), above = wanted, below = wanted - 1;
+    if (has_both_signs(range) && leeway < below &&
+        riffle_rank(&range->order, samples, below - leeway) < 0 &&
+        riffle_rank(&range->order, samples, below + leeway) > 0)
+        return pivot_between_signs(&range->order);
     int64_t pivot = riffle_rank(&range->order, samples, below);
     while (above < count && riffle_rank(&range->order, samples, above) == pivot)
         above++;
@@ -86,47 +104,11 @@ static void cut(const riffle_key_range *range, int64_t pivot, size_t low_count,
     riffle_simplify_order(&sides[1]);
 }
 
-/* Finishes keys that are nearly in order, by insertion. False, with the keys permuted, if that is
- * taking too long. */
-static bool settle(const sorter *s, const riffle_order *order, char *keys, size_t count)
+static void divide(const sorter *s, const riffle_key_range *range, int64_t pivot,
+                   riffle_key_range sides[2])
 {
-    size_t moves = 0;
-    for (size_t i = 1; (i = s->kernels->find_descent(order, keys, i, count)) < count; i++) {
-        int64_t rank = riffle_rank_sized(order, 8, keys, i);
-        char held[8];
-        memcpy(held, keys + 8 * i, 8);
-        size_t place = i;
-        for (; place > 0 && riffle_rank_sized(order, 8, keys, place - 1) > rank; place--)
-            memcpy(keys + 8 * place, keys + 8 * place - 8, 8);
-        memcpy(keys + 8 * place, held, 8);
-        if ((moves += 4 + i - place) > count / 2) return false;
-    }
-    return true;
-}
-
-/* A vector holds twice as many 32-bit lanes, and compares them faster. The keys of one block lie so
- * close together that 32 bits of them, or 21 beside an index, leave few or none out of order. */
-__attribute__((noinline)) static bool sort_by_proxies(const sorter *s, riffle_key_range *range)
-{
-    static const riffle_order unsigned_order = {.bytes = 4, .flip = INT32_MIN};
-    _Alignas(CACHE_LINE) uint32_t proxies[MOST_PROXIES];
-    _Alignas(CACHE_LINE) char copy[8 * MOST_PROXIES];
-    /* Between floats of opposite signs lie all the small exponents, which would use up the bits. */
-    if (range->order.infinity && range->lowest < 0 && range->highest > 0) return false;
-    riffle_survey survey = s->kernels->survey(&range->order, range->from, range->count);
-    bool exact =
-        !range->order.infinity && (uint64_t)survey.highest - (uint64_t)survey.lowest <= UINT32_MAX;
-    riffle_slot_format format = exact ? (riffle_slot_format){survey.lowest}
-                                      : riffle_slot_format_for(survey, range->count, 32);
-    s->kernels->pack_proxies(&range->order, range->from, range->count, format, proxies);
-    riffle_kernels_for(4)->sort_block(&unsigned_order, (const char *)proxies, (char *)proxies,
-                                      range->count);
-    const char *keys = range->from == range->to && !exact
-                           ? memcpy(copy, range->from, 8 * range->count)
-                           : range->from;
-    s->kernels->unpack_proxies(&range->order, proxies, range->count, format, keys, range->to);
-    range->from = range->to;
-    return exact || settle(s, &range->order, range->to, range->count);
+    cut(range, pivot,
+        s->kernels->partition(&range->order, range->from, range->to, range->count, pivot), sides);
 }
 
 static void sort_alone(const sorter *s, riffle_key_range range, size_t patience);
@@ -136,24 +118,72 @@ static void finish(const sorter *s, riffle_key_range range)
     if (range.count <= 1 || range.lowest == range.highest) {
         if (range.from != range.to && range.count)
             memcpy(range.to, range.from, range.count * range.order.bytes);
-    } else if (!s->by_proxies || range.count < LEAST_PROXIES) {
+    } else if (!s->by_proxies || range.count < LEAST_PROXIES ||
+               (has_both_signs(&range) && range.count <= s->kernels->block_keys)) {
         s->kernels->sort_block(&range.order, range.from, range.to, range.count);
-    } else if (!sort_by_proxies(s, &range)) {
+    } else if (has_both_signs(&range)) {
+        riffle_key_range sides[2];
+        divide(s, &range, pivot_between_signs(&range.order), sides);
+        finish(s, sides[0]);
+        finish(s, sides[1]);
+    } else if (!riffle_sort_by_proxies(&range)) {
+        range.from = range.to;
         sort_alone(&(sorter){s->kernels, s->kernels->block_keys}, range, PATIENCE);
     }
 }
 
+/* The others are sorted at the start of the range. */
+static void put_common_back(const sorter *s, const riffle_key_range *others,
+                            const riffle_common_keys *common)
+{
+    const riffle_order *order = &others->order;
+    int64_t ranks[2];
+    for (size_t i = 0; i < 2; i++)
+        ranks[i] = riffle_rank_of_bits(order, order->infinity, order->bytes, common->keys[i]);
+    size_t end = others->count, room = common->counts[0] + common->counts[1];
+    for (size_t i = ranks[1] > ranks[0]; room > 0; i = !i) {
+        size_t place = riffle_open_gap(order, others->to, end, ranks[i], room);
+        room -= common->counts[i];
+        s->kernels->fill(others->to + (place + room) * order->bytes, common->counts[i],
+                         common->keys[i]);
+        end = place;
+    }
+}
+
+/* False, having done nothing, if no keys seem common enough to repay a pass. */
+static bool sort_around_common(const sorter *s, const riffle_key_range *range, size_t patience)
+{
+    riffle_common_keys common;
+    /* Beyond a block, the same pass could halve the range instead. */
+    size_t least = range->count > s->block_keys ? RIFFLE_PROBES * 3 / 8 : RIFFLE_PROBES / 7;
+    if (s->kernels->find_common(range->from, range->count, &common) < least) return false;
+    riffle_key_range others = *range;
+    if (common.keys[0] == common.keys[1] && s->kernels->is_constant(range->from, range->count)) {
+        others.highest = others.lowest;
+        finish(s, others);
+        return true;
+    }
+    others.count = s->kernels->remove_common(range->from, range->to, range->count, &common);
+    others.from = others.to;
+    sort_alone(s, others, patience - (others.count > range->count / 4 * 3));
+    put_common_back(s, &others, &common);
+    return true;
+}
+
 static void sort_alone(const sorter *s, riffle_key_range range, size_t patience)
 {
-    while (range.count > s->block_keys && range.lowest < range.highest) {
+    while (range.lowest < range.highest) {
+        if (patience && range.count >= LEAST_PROBED && sort_around_common(s, &range, patience))
+            return;
+        if (range.count <= s->block_keys) break;
         size_t samples = range.count < 4 * s->block_keys    ? 32
                          : range.count < 64 * s->block_keys ? 64
                                                             : 256;
-        int64_t pivot = patience ? choose_pivot(s, &range, samples, 1, 2) : middle_of(&range);
+        int64_t pivot =
+            patience ? choose_pivot(s, &range, samples, 1, 2, samples / 4) : middle_of(&range);
         if (range.lowest == range.highest) break;
         riffle_key_range sides[2];
-        cut(&range, pivot,
-            s->kernels->partition(&range.order, range.from, range.to, range.count, pivot), sides);
+        divide(s, &range, pivot, sides);
         size_t larger = sides[1].count > sides[0].count;
         if (patience && sides[!larger].count < range.count / 8) patience--;
         sort_alone(s, sides[!larger], patience);
@@ -286,7 +316,7 @@ static void sort_together(sorter s, const riffle_key_range *whole, size_t thread
         size_t shares = max_size((range.count + fair / 2) / fair, 2);
         int64_t pivot =
             choose_pivot(&s, &range, range.count < 1000000 ? MOST_SAMPLES / 2 : MOST_SAMPLES,
-                         shares / 2, shares);
+                         shares / 2, shares, 0);
         work.count--;
         if (range.lowest == range.highest) {
             add_range(&work, range);

@@ -24,10 +24,30 @@ static inline riffle_key_range riffle_whole_range(const riffle_order *order, con
 static inline void riffle_simplify_order(riffle_key_range *range)
 {
     if (!range->order.infinity || range->lowest >= range->highest) return;
-    riffle_order simple = riffle_order_within(&range->order, range->lowest, range->highest);
+    /* The only zero is +0, which goes with the positive keys. */
+    bool descending = range->order.descending;
+    riffle_order simple =
+        riffle_order_within(&range->order, range->lowest + (!descending && range->lowest == 0),
+                            range->highest - (descending && range->highest == 0));
     if (!simple.infinity)
         *range = riffle_whole_range(&simple, range->from, range->to, range->count);
 }
+
+/* Moves the sorted keys of at least that rank up by `gap` places, and returns where they were. */
+static inline size_t riffle_open_gap(const riffle_order *order, char *keys, size_t count,
+                                     int64_t rank, size_t gap)
+{
+    size_t place = 0;
+    for (size_t span = count; span > 0; span /= 2)
+        place += (span - span / 2) & -(size_t)(riffle_rank(order, keys, place + span / 2) < rank);
+    memmove(keys + (place + gap) * order->bytes, keys + place * order->bytes,
+            (count - place) * order->bytes);
+    return place;
+}
+
+/* proxies.c. Sorts a block of 64-bit keys. False, with them permuted in `to`, if they turn out to
+ * be unsuitable. */
+bool riffle_sort_by_proxies(const riffle_key_range *range);
 
 /* Ranges of up to `block_bytes` go through the sorting network. */
 void riffle_quicksort(const riffle_key_range *range, size_t block_bytes, size_t threads);

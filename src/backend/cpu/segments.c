@@ -42,15 +42,22 @@ static size_t first_starting_from(const riffle_sort_job *job, size_t element)
     return low;
 }
 
+/* Short rows go side by side, so a batch has enough to fill the widest vector. */
+static size_t rows_in_a_batch(const riffle_sort_job *job)
+{
+    /* Top-k finds a few of a longer row sooner than it sorts them all. */
+    if (job->offsets.memory || job->length > RIFFLE_SHORT_ROW / (job->k ? 2 : 1)) return 1;
+    size_t lanes = CACHE_LINE / riffle_sorted_bytes(job);
+    return max_size(RIFFLE_BATCH_KEYS / job->length / lanes, 1) * lanes;
+}
+
 static void visit_share(void *context, size_t worker, size_t begin, size_t end)
 {
     const dealer *d = context;
     const riffle_sort_job *job = d->job;
     size_t segment = first_starting_from(job, begin), last = first_starting_from(job, end);
     riffle_batch batch = {.worker = worker, .worker_first = start_of(job, segment), .threads = 1};
-    size_t most_rows = job->offsets.memory || job->length > RIFFLE_SHORT_ROW
-                           ? 1
-                           : RIFFLE_BATCH_KEYS / job->length / 16 * 16;
+    size_t most_rows = rows_in_a_batch(job);
     for (; segment < last; segment += batch.rows) {
         batch.segment = segment;
         batch.first = start_of(job, segment);

@@ -11,6 +11,15 @@ typedef struct riffle_sort_tuning {
     size_t *counts; /* riffle_counting_bytes for each thread, if `counting_keys` can be reached */
 } riffle_sort_tuning;
 
+/* Up to this, scratch is on the stack: allocating it would be much of a short call. */
+#define RIFFLE_STACK_SCRATCH 16384
+
+/* The width of what is sorted: slots, or the keys themselves if they carry nothing. */
+static inline size_t riffle_sorted_bytes(const riffle_sort_job *job)
+{
+    return job->indices.memory || job->value_bytes ? sizeof(uint64_t) : job->columns->order.bytes;
+}
+
 /* sort_keys.c */
 
 riffle_survey riffle_survey_keys(const riffle_order *order, const char *keys, size_t count,
@@ -19,7 +28,7 @@ riffle_survey riffle_survey_keys(const riffle_order *order, const char *keys, si
 /* Of keys without specials. It notices those that are in order already, or in reverse. */
 void riffle_sort_plain_keys(const riffle_sort_tuning *tuning, const riffle_key_range *range);
 
-/* Stably. For floats, `scratch` has room for the keys and a vector. */
+/* At least one, stably. For floats, `scratch` has room for the keys and a vector. */
 void riffle_sort_keys(const riffle_sort_tuning *tuning, const riffle_order *order, const char *from,
                       char *to, size_t count, char *scratch);
 
@@ -76,7 +85,7 @@ typedef struct riffle_batch {
     size_t threads;      /* that the batch may use */
 } riffle_batch;
 
-/* The most elements in a batch of short rows. */
+/* The most slots in a batch of short rows. */
 #define RIFFLE_BATCH_KEYS 2048
 
 /* Checks the offsets, and then visits every element once. */

@@ -71,14 +71,10 @@ void riffle_sort_plain_keys(const riffle_sort_tuning *tuning, const riffle_key_r
 static void put_specials_back(const riffle_order *order, char *keys, size_t others,
                               const char *specials, size_t count)
 {
-    size_t bytes = order->bytes, zeros = 0, negatives = 0;
+    size_t bytes = order->bytes, zeros = 0;
     for (size_t i = 0; i < count; i++)
         zeros += riffle_rank(order, specials, i) == 0;
-    for (size_t span = others; span > 0; span /= 2)
-        negatives += riffle_rank(order, keys, negatives + span / 2) < 0 ? span - span / 2 : 0;
-    memmove(keys + (negatives + zeros) * bytes, keys + negatives * bytes,
-            (others - negatives) * bytes);
-    size_t places[] = {negatives, others + zeros};
+    size_t places[] = {riffle_open_gap(order, keys, others, 0, zeros), others + zeros};
     for (size_t i = 0; i < count; i++)
         move_item(keys + places[riffle_rank(order, specials, i) != 0]++ * bytes,
                   specials + i * bytes, bytes);
@@ -87,6 +83,12 @@ static void put_specials_back(const riffle_order *order, char *keys, size_t othe
 void riffle_sort_keys(const riffle_sort_tuning *tuning, const riffle_order *order, const char *from,
                       char *to, size_t count, char *scratch)
 {
+    size_t bytes = order->bytes;
+    if (riffle_load_signed(from, bytes) == riffle_load_signed(from + (count - 1) * bytes, bytes) &&
+        riffle_kernels_for(bytes)->is_constant(from, count)) {
+        if (from != to) memcpy(to, from, count * bytes);
+        return;
+    }
     riffle_key_range range = riffle_whole_range(order, from, to, count);
     if (order->infinity) {
         riffle_survey survey = riffle_survey_keys(order, from, count, tuning->threads);

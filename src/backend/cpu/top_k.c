@@ -8,6 +8,7 @@
  * Where k is much of the length, or rows are short, everything is sorted instead. */
 #include "backend/cpu/sort.h"
 
+#include "backend/cpu/move_item.h"
 #include "backend/scratch.h"
 #include "base/pool.h"
 
@@ -40,7 +41,10 @@ static riffle_candidates carve_candidates(riffle_address *rest, size_t capacity,
                                capacity};
 }
 
-static bool is_sorted_whole(size_t k, size_t length) { return length <= max_size(SLACK * k, 64); }
+static bool is_sorted_whole(size_t k, size_t length)
+{
+    return length <= max_size(SLACK * k, RIFFLE_FILTER_STEP);
+}
 
 /* Filled in place: copying it while its fields are still being stored stalls a short call. */
 static void carve_selector(const top_k_work *work, riffle_address *rest, selector *s)
@@ -48,15 +52,16 @@ static void carve_selector(const top_k_work *work, riffle_address *rest, selecto
     const riffle_sort_job *job = work->job;
     size_t bytes = job->columns->order.bytes,
            capacity =
-               is_sorted_whole(job->k, job->length) ? 0 : SLACK * job->k + 2 * RIFFLE_FILTER_STEP;
+               is_sorted_whole(job->k, job->length) ? 0 : SLACK * job->k + 5 * RIFFLE_FILTER_STEP;
     s->tuning = (riffle_sort_tuning){work->plan->parameters[BLOCK_BYTES], SIZE_MAX, 1};
     s->order = job->columns->order;
     s->k = job->k;
     s->window_keys = work->plan->parameters[WINDOW_BYTES] >> floor_log2(bytes);
     s->kept = carve_candidates(rest, capacity, bytes);
     s->spare = carve_candidates(rest, capacity, bytes);
-    s->slots = riffle_carve_host(
-        rest, max_size(capacity ? capacity : job->length, RIFFLE_BATCH_KEYS) * sizeof(uint64_t));
+    size_t slots =
+        max_size(capacity ? capacity : job->length, job->segments > 1 ? RIFFLE_BATCH_KEYS : 0);
+    s->slots = riffle_carve_host(rest, slots * sizeof(uint64_t));
 }
 
 static void find_selector(const top_k_work *work, size_t worker, selector *s)
@@ -67,7 +72,7 @@ static void find_selector(const top_k_work *work, size_t worker, selector *s)
 
 static size_t parts_for(const riffle_sort_job *job, size_t length, size_t threads)
 {
-    return max_size(min_size(threads, length / (4 * SLACK * job->k + 64)), 1);
+    return threads == 1 ? 1 : max_size(min_size(threads, length / (4 * SLACK * job->k + 64)), 1);
 }
 
 static void lay_out(top_k_work *work, riffle_address *rest)
@@ -113,8 +118,20 @@ static void look_up(const riffle_candidates *candidates, char *indices, size_t c
 /* Later candidates have higher indices, so a stable sort settles ties rightly. */
 static void take_best(const selector *s, char *best, char *indices, size_t addend)
 {
-    take_first(s, s->kept.keys, 1, s->kept.count, best, indices, 0);
-    look_up(&s->kept, indices, s->k, addend);
+    const riffle_candidates kept = s->kept;
+    size_t bytes = s->order.bytes, k = s->k;
+    if (kept.count > RIFFLE_FEW_KEYS) {
+        take_first(s, kept.keys, 1, kept.count, best, indices, 0);
+        look_up(&kept, indices, k, addend);
+        return;
+    }
+    uint8_t sources[RIFFLE_FEW_KEYS];
+    riffle_kernels_for(bytes)->order_few(&s->order, kept.keys, kept.count, sources);
+    for (size_t i = 0; i < k; i++) {
+        uint64_t index = kept.indices[sources[i]] + addend;
+        move_item(best + i * bytes, kept.keys + sources[i] * bytes, bytes);
+        memcpy(indices + 8 * i, &index, sizeof index);
+    }
 }
 
 static int64_t limit_from_window(const selector *s, const char *keys, size_t count)
@@ -140,8 +157,8 @@ static void select_best(selector *s, const char *keys, size_t count, char *best,
     size_t bytes = s->order.bytes;
     int64_t limit = limit_from_window(s, keys, count);
     for (size_t done = 0, before = 0;
-         (done = riffle_kernels_for(bytes)->filter(&s->order, keys, done, count, limit, &s->kept)) <
-         count;
+         (done = riffle_kernels_for(bytes)->filter(&s->order, keys, done, count, limit, s->k,
+                                                   &s->kept)) < count;
          before = done) {
         take_best(s, s->spare.keys, (char *)s->spare.indices, 0);
         riffle_candidates full = s->kept;
@@ -206,13 +223,15 @@ static riffle_status plan_top_k(const riffle_device *device, const void *descrip
         riffle_threads_for(job->count * job->columns->order.bytes, plan->parameters[THREAD_BYTES]);
     riffle_address rest = {0};
     lay_out(&(top_k_work){job, plan}, &rest);
-    plan->scratch_bytes = rest.offset;
+    plan->scratch_bytes = rest.offset > RIFFLE_STACK_SCRATCH ? rest.offset : 0;
     return RIFFLE_OK;
 }
 
 static riffle_status run_top_k(riffle_queue *queue, const void *job, const riffle_plan *plan,
                                riffle_address scratch)
 {
+    _Alignas(CACHE_LINE) char small[RIFFLE_STACK_SCRATCH];
+    if (!plan->scratch_bytes) scratch = (riffle_address){small, 0};
     top_k_work work = {job, plan};
     lay_out(&work, &scratch);
     return riffle_cpu_report(queue,

@@ -1,25 +1,48 @@
 /* Top-k's passes over all keys. */
 #include "sort.h"
 
-enum { BATCH = 4 };
+/* A float's rank is dear, so these passes see it in two cheaper orders. Each is right for the keys
+ * on one side of zero, and puts the rest, NaNs too, after them. */
+
+/* The rank plus LANE_MIN + infinity, for ranks up to zero. */
+ALWAYS_INLINE vec low_side_of(const vec_order *order, vec keys)
+{
+    return vec_sub(vec_sub(order->infinity, order->flip), keys);
+}
+
+/* The rank plus LANE_MIN, for ranks from zero on. */
+ALWAYS_INLINE vec high_side_of(const vec_order *order, vec keys)
+{
+    return vec_xor(keys, vec_xor(order->flip, vec_splat(LANE_MIN)));
+}
+
+/* The lowest rank in each lane of `count` vectors that lie `stride` bytes apart. */
+ALWAYS_INLINE vec lowest_ranks(const vec_order *order, const char *keys, size_t count,
+                               size_t stride)
+{
+    vec low = vec_splat(LANE_MAX), high = low;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < count; row++) {
+        vec some = vec_load(keys + row * stride);
+        low = vec_min(low, order->is_float ? low_side_of(order, some) : ranks_of(order, some));
+        high = vec_min(high, high_side_of(order, some));
+    }
+    /* Both sides are their own inverses. */
+    return order->is_float ? vec_min(ranks_of(order, low_side_of(order, low)),
+                                     ranks_of(order, high_side_of(order, high)))
+                           : low;
+}
 
 ALWAYS_INLINE void lower_minima_as(const vec_order order, const char *keys, size_t count,
                                    char *minima, size_t groups)
 {
-    for (size_t i = 0; i < groups; i += LANES)
-        vec_store(minima + i * LANE_BYTES, vec_splat(LANE_MAX));
-    /* Several rows at a time, so that the minima are not a chain through memory. */
-    for (size_t row = 0; row < count; row += BATCH * groups) {
-        const char *rows[BATCH];
-        UNROLLED
-        for (size_t k = 0; k < BATCH; k++)
-            rows[k] = keys + min_size(row + k * groups, count - groups) * LANE_BYTES;
-        for (size_t offset = 0; offset < groups * LANE_BYTES; offset += VECTOR_BYTES) {
-            vec lowest = ranks_of(&order, vec_load(rows[0] + offset));
-            UNROLLED
-            for (size_t k = 1; k < BATCH; k++)
-                lowest = vec_min(lowest, ranks_of(&order, vec_load(rows[k] + offset)));
-            vec_store(minima + offset, vec_min(lowest, vec_load(minima + offset)));
+    /* Few enough rows at a time that their chains overlap and their lines stay in the cache. */
+    size_t stride = groups * LANE_BYTES, rows = count / groups, batch = stride < 1024 ? 16 : 8;
+    for (size_t row = 0; row < rows; row += batch) {
+        for (size_t offset = 0; offset < stride; offset += VECTOR_BYTES) {
+            vec lowest = lowest_ranks(&order, keys + row * stride + offset,
+                                      min_size(batch, rows - row), stride);
+            vec_store(minima + offset, row ? vec_min(lowest, vec_load(minima + offset)) : lowest);
         }
     }
 }
@@ -30,60 +53,145 @@ void VERSIONED(lower_minima)(const riffle_order *order, const char *keys, size_t
     WITH_ORDER(lower_minima_as, order, keys, count, minima, groups);
 }
 
-/* Appends the keys at `first` plus each bit that is set. */
-ALWAYS_INLINE void append(const char *keys, size_t first, uint64_t bits, riffle_candidates *kept)
+/* The keys that one word of bits stands for. */
+#define WORD_VECTORS (LANES > 8 ? 64 / LANES : 8)
+#define WORD_KEYS (WORD_VECTORS * LANES)
+
+/* Words that are not zero, each with the index that its bit 0 stands for. */
+enum { MOST_WORDS = 64 };
+typedef struct filtering {
+    const char *keys;
+    riffle_candidates *kept;
+    size_t done, end, words;
+    size_t total; /* of the candidates, with those that are still only bits */
+    uint64_t bits[MOST_WORDS + 1];
+    size_t firsts[MOST_WORDS + 1];
+} filtering;
+
+/* One loop for all words, because the end of each would be a mispredicted branch. */
+static void append(filtering *f, size_t words, size_t total)
 {
-    for (; bits; bits &= bits - 1, kept->count++) {
-        size_t index = first + (size_t)__builtin_ctzll(bits);
-        memcpy(kept->keys + kept->count * LANE_BYTES, keys + index * LANE_BYTES, LANE_BYTES);
-        kept->indices[kept->count] = index;
+    riffle_candidates to = *f->kept;
+    const char *keys = f->keys;
+    f->bits[words] = 0;
+    uint64_t bits = f->bits[0];
+    for (size_t word = 0; to.count < total; to.count++) {
+        size_t index = f->firsts[word] + (size_t)__builtin_ctzll(bits);
+        memcpy(to.keys + to.count * LANE_BYTES, keys + index * LANE_BYTES, LANE_BYTES);
+        to.indices[to.count] = index;
+        bits &= bits - 1;
+        uint64_t spent = -(uint64_t)(bits == 0);
+        bits |= f->bits[word + 1] & spent;
+        word -= spent;
     }
+    f->kept->count = total;
 }
 
-ALWAYS_INLINE uint64_t bits_up_to(vec ranks, vec limit)
+/* What a key must be above to fail: an integer's rank, a float's low side, or both its sides. */
+typedef enum test { BY_RANK, BY_LOW_SIDE, BY_BOTH_SIDES } test;
+
+ALWAYS_INLINE uint64_t passing_bits(const vec_order *order, test kind, const char *keys, vec low,
+                                    vec high)
 {
-    return ~mask_bits(vec_greater(ranks, limit)) & LANE_MASK_BITS;
+    vec_mask fails[WORD_VECTORS], any = mask_none();
+    UNROLLED
+    for (size_t k = 0; k < WORD_VECTORS; k++) {
+        if (k * VECTOR_BYTES % CACHE_LINE == 0) prefetch((uintptr_t)keys + k * VECTOR_BYTES + 4096);
+        vec some = vec_load(keys + k * VECTOR_BYTES);
+        fails[k] =
+            vec_greater(kind == BY_RANK ? ranks_of(order, some) : low_side_of(order, some), low);
+        if (kind == BY_BOTH_SIDES)
+            fails[k] = mask_and(fails[k], vec_greater(high_side_of(order, some), high));
+        any = mask_or(any, mask_not(fails[k]));
+    }
+    /* Short vectors make bits slowly, and their short words are mostly empty. */
+    if (VECTOR_BYTES < 32 && !mask_any(any)) return 0;
+    uint64_t bits = 0;
+    UNROLLED
+    for (size_t k = 0; k < WORD_VECTORS; k++)
+        bits |= mask_bits(fails[k]) << k * LANES;
+    return ~bits & UINT64_MAX >> (64 - WORD_KEYS);
 }
 
-ALWAYS_INLINE size_t filter_as(const vec_order order, const char *keys, size_t begin, size_t end,
-                               int64_t highest, riffle_candidates *result)
+ALWAYS_INLINE void scan_as(const riffle_order *order, test kind, int64_t low, int64_t high,
+                           size_t most, filtering *f)
 {
-    riffle_candidates kept = *result;
-    vec limit = vec_splat((lane)highest);
-    size_t done = begin, most = kept.capacity - RIFFLE_FILTER_STEP;
-    for (; done + BATCH * LANES <= end && kept.count <= most; done += BATCH * LANES) {
-        vec ranks[BATCH], lowest = vec_splat(LANE_MAX);
-        UNROLLED
-        for (size_t k = 0; k < BATCH; k++) {
-            if (k * VECTOR_BYTES % CACHE_LINE == 0)
-                prefetch((uintptr_t)keys + (done + k * LANES) * LANE_BYTES + 4096);
-            lowest = vec_min(lowest, ranks[k] = ranks_of(
-                                         &order, vec_load(keys + (done + k * LANES) * LANE_BYTES)));
-        }
-        if (__builtin_expect(!bits_up_to(lowest, limit), 1)) continue;
-        /* As few words as possible, since the end of each is a mispredicted branch. */
-        uint64_t bits = 0;
-        UNROLLED
-        for (size_t k = 0; k < BATCH; k++) {
-            bits |= bits_up_to(ranks[k], limit) << k * LANES % 64;
-            if ((k + 1) * LANES % 64 && k + 1 < BATCH) continue;
-            append(keys, done + k * LANES / 64 * 64, bits, &kept);
-            bits = 0;
-        }
+    vec_order vectors = vec_order_of(order, kind != BY_RANK);
+    const char *keys = f->keys;
+    size_t done = f->done, end = f->end, words = f->words, total = f->total;
+    for (; done < end && total <= most; done += WORD_KEYS) {
+        /* The last word overlaps the one before it. */
+        size_t first = min_size(done, end - WORD_KEYS);
+        uint64_t bits = passing_bits(&vectors, kind, keys + first * LANE_BYTES,
+                                     vec_splat((lane)low), vec_splat((lane)high)) >>
+                        (done - first);
+        if (VECTOR_BYTES < 32 && !bits) continue;
+        f->bits[words] = bits;
+        f->firsts[words] = done;
+        words += bits != 0;
+        total += (size_t)__builtin_popcountll(bits);
+        if (__builtin_expect(words < MOST_WORDS, 1)) continue;
+        append(f, words, total);
+        words = 0;
     }
-    for (size_t count; done < end && kept.count <= most; done += count) {
-        count = min_size(LANES, end - done);
-        vec last = count == LANES ? vec_load(keys + done * LANE_BYTES)
-                                  : vec_load_first(keys + done * LANE_BYTES, count);
-        append(keys, done, bits_up_to(ranks_of(&order, last), limit) & mask_bits(mask_first(count)),
-               &kept);
-    }
-    *result = kept;
-    return done;
+    f->done = min_size(done, end);
+    f->words = words;
+    f->total = total;
+}
+
+/* Stops once there are more than `most` candidates. */
+static void scan(const riffle_order *order, int64_t limit, size_t most, filtering *f)
+{
+    int64_t infinity = order->infinity, zero = LANE_MIN + infinity;
+    if (!has_float_keys(order) || limit == LANE_MAX)
+        scan_as(order, BY_RANK, limit, 0, most, f);
+    else if (limit >= 0)
+        scan_as(order, BY_BOTH_SIDES, zero, LANE_MIN + (limit < infinity ? limit : infinity), most,
+                f);
+    else if (limit >= -infinity)
+        scan_as(order, BY_LOW_SIDE, zero + limit, 0, most, f);
+    else
+        f->done = f->end;
 }
 
 size_t VERSIONED(filter)(const riffle_order *order, const char *keys, size_t begin, size_t end,
-                         int64_t limit, riffle_candidates *kept)
+                         int64_t limit, size_t k, riffle_candidates *kept)
 {
-    return WITH_ORDER(filter_as, order, keys, begin, end, limit, kept);
+    filtering f;
+    f.keys = keys;
+    f.kept = kept;
+    f.done = begin;
+    f.end = end;
+    f.words = 0;
+    f.total = kept->count;
+    /* After k keys, one at the limit can no longer win. Few are, so there is no hurry. */
+    size_t most = kept->capacity - WORD_KEYS, plenty = kept->count + k + RIFFLE_FEW_KEYS / 2;
+    scan(order, limit, min_size(most, plenty), &f);
+    if (f.done < end && f.total > plenty) {
+        if (limit == LANE_MIN)
+            f.done = end;
+        else
+            scan(order, limit - 1, most, &f);
+    }
+    append(&f, f.words, f.total);
+    return f.done;
+}
+
+/* A key's place is the number of those that go before it. */
+void VERSIONED(order_few)(const riffle_order *order, const char *keys, size_t count,
+                          uint8_t *sources)
+{
+    vec_order vectors = vec_order_of(order, has_float_keys(order));
+    lane ranks[RIFFLE_FEW_KEYS + LANES];
+    for (size_t first = 0; first < count; first += LANES)
+        vec_store(ranks + first, load_ranks(&vectors, keys + first * LANE_BYTES, count - first));
+    for (size_t i = 0; i < count; i++) {
+        vec rank = vec_splat(ranks[i]);
+        uint64_t lower = 0, equal = 0;
+        for (size_t first = 0; first < count; first += LANES) {
+            lower |= mask_bits(vec_greater(rank, vec_load(ranks + first))) << first;
+            equal |= mask_bits(vec_equal(rank, vec_load(ranks + first))) << first;
+        }
+        sources[__builtin_popcountll(lower | (equal & ~(UINT64_MAX << i)))] = (uint8_t)i;
+    }
 }

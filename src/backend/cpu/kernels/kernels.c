@@ -31,8 +31,13 @@ const riffle_cpu_kernels VERSIONED(kernels) = {
     .reverse = VERSIONED(reverse),
     .survey = VERSIONED(survey),
     .remove_specials = VERSIONED(remove_specials),
+    .is_constant = VERSIONED(is_constant),
+    .find_common = VERSIONED(find_common),
+    .remove_common = VERSIONED(remove_common),
+    .fill = VERSIONED(fill),
     .lower_minima = VERSIONED(lower_minima),
     .filter = VERSIONED(filter),
+    .order_few = VERSIONED(order_few),
     .pack_slots = VERSIONED(pack_slots),
     .unpack_keys = VERSIONED(unpack_keys),
 #if LANE_BITS == 64

@@ -1,4 +1,4 @@
-/* Quicksort's passes over many keys: dividing them at a pivot, reversing or surveying them, and
+/* Quicksort's passes over many keys: dividing them at a pivot, reversing them, and
  * setting a float's special keys aside. */
 #include "sort.h"
 
@@ -110,64 +110,6 @@ void VERSIONED(reverse)(const char *from, char *to, size_t count)
         memmove(to + low, from + high - LANE_BYTES, LANE_BYTES);
         memcpy(to + high - LANE_BYTES, &first, LANE_BYTES);
     }
-}
-
-ALWAYS_INLINE vec lowest_lane(vec v)
-{
-    UNROLLED
-    for (size_t level = 0; level < 6; level++)
-        if ((size_t)1 << level < LANES) v = vec_min(v, vec_swap_lanes(v, (size_t)1 << level));
-    return v;
-}
-
-ALWAYS_INLINE lane first_lane(vec v)
-{
-    lane first;
-    memcpy(&first, &v, sizeof first);
-    return first;
-}
-
-typedef struct extremes {
-    vec lowest, highest, lowest_bits;
-} extremes;
-
-ALWAYS_INLINE void widen(const vec_order *order, extremes *seen, vec keys)
-{
-    vec ranks = ranks_of(order, keys);
-    seen->lowest = vec_min(seen->lowest, ranks);
-    seen->highest = vec_max(seen->highest, ranks);
-    if (order->is_float) seen->lowest_bits = vec_min(seen->lowest_bits, keys);
-}
-
-ALWAYS_INLINE riffle_survey survey_as(const vec_order order, const char *keys, size_t count)
-{
-    extremes seen = {vec_splat(LANE_MAX), vec_splat(LANE_MIN), vec_splat(0)}, other = seen;
-    size_t done = 0;
-    for (; done + 2 * LANES <= count; done += 2 * LANES) {
-        widen(&order, &seen, vec_load(keys + done * LANE_BYTES));
-        widen(&order, &other, vec_load(keys + (done + LANES) * LANE_BYTES));
-    }
-    if (done + LANES <= count) widen(&order, &seen, vec_load(keys + done * LANE_BYTES));
-    if (count >= LANES)
-        widen(&order, &other, vec_load(keys + (count - LANES) * LANE_BYTES));
-    else if (count > 0)
-        widen(&order, &other,
-              vec_select(mask_first(count), vec_load_first(keys, count),
-                         vec_splat((lane)riffle_load_signed(keys, LANE_BYTES))));
-    lane highest = (lane)~first_lane(
-        lowest_lane(vec_xor(vec_max(seen.highest, other.highest), vec_splat(-1))));
-    /* The bits of -0 are the lowest integer. */
-    bool special =
-        order.is_float && (highest == LANE_MAX ||
-                           mask_any(vec_greater(vec_splat(LANE_MIN + 1),
-                                                vec_min(seen.lowest_bits, other.lowest_bits))));
-    return (riffle_survey){first_lane(lowest_lane(vec_min(seen.lowest, other.lowest))), highest,
-                           special};
-}
-
-riffle_survey VERSIONED(survey)(const riffle_order *order, const char *keys, size_t count)
-{
-    return WITH_ORDER(survey_as, order, keys, count);
 }
 
 size_t VERSIONED(remove_specials)(const riffle_order *order, const char *from, char *to,

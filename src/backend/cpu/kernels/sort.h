@@ -5,7 +5,7 @@
 #include "ranks.h"
 
 /* The most vectors in a block. */
-#define MOST_ROWS RIFFLE_SHORT_ROW
+#define MOST_ROWS 128
 
 void VERSIONED(sort_block)(const riffle_order *order, const char *from, char *to, size_t count);
 void VERSIONED(sort_rows)(const riffle_order *order, const char *from, char *to, size_t rows,
@@ -19,7 +19,14 @@ size_t VERSIONED(remove_specials)(const riffle_order *order, const char *from, c
 void VERSIONED(lower_minima)(const riffle_order *order, const char *keys, size_t count,
                              char *minima, size_t groups);
 size_t VERSIONED(filter)(const riffle_order *order, const char *keys, size_t begin, size_t end,
-                         int64_t limit, riffle_candidates *kept);
+                         int64_t limit, size_t k, riffle_candidates *kept);
+void VERSIONED(order_few)(const riffle_order *order, const char *keys, size_t count,
+                          uint8_t *sources);
+bool VERSIONED(is_constant)(const char *keys, size_t count);
+size_t VERSIONED(find_common)(const char *keys, size_t count, riffle_common_keys *common);
+size_t VERSIONED(remove_common)(const char *from, char *to, size_t count,
+                                riffle_common_keys *common);
+void VERSIONED(fill)(char *to, size_t count, int64_t key);
 void VERSIONED(pack_slots)(const riffle_order *order, const char *keys, size_t begin, size_t end,
                            riffle_slot_format format, char *slots);
 void VERSIONED(pack_proxies)(const riffle_order *order, const char *keys, size_t count,
@@ -33,6 +40,14 @@ void VERSIONED(unpack_keys)(const riffle_order *order, const char *slots, size_t
 void VERSIONED(unpack_indices)(const char *slots, size_t count, unsigned index_bits, size_t addend,
                                char *indices);
 size_t VERSIONED(find_tie)(const char *slots, size_t count, unsigned index_bits);
+
+/* The first `count` lanes as ranks, and then padding. */
+ALWAYS_INLINE vec load_ranks(const vec_order *order, const char *from, size_t count)
+{
+    if (count >= LANES) return ranks_of(order, vec_load(from));
+    return vec_select(mask_first(count), ranks_of(order, vec_load_first(from, count)),
+                      vec_splat(LANE_MAX));
+}
 
 /* Calls `function` with a vec_order whose `is_float` is a constant. */
 #define WITH_ORDER(function, order, ...)                                      \

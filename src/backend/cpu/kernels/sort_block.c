@@ -8,25 +8,31 @@ typedef struct matrix_shape {
     size_t group_rows, groups;
 } matrix_shape;
 
+/* For more than one group. */
 static matrix_shape shape_for(size_t rows)
 {
-    size_t power = rows <= 1 ? 1 : (size_t)2 << floor_log2(rows - 1);
-    size_t groups = divide_up(power, MOST_GROUP_ROWS);
+    size_t power = (size_t)2 << floor_log2(rows - 1);
     /* Fewer rows than lanes can be transposed only in a power of two. */
-    bool three_quarters = power >= MOST_GROUP_ROWS && power > LANES && rows <= power / 4 * 3;
-    return (matrix_shape){three_quarters ? 12 : min_size(power, MOST_GROUP_ROWS), groups};
+    bool three_quarters = power > LANES && rows <= power / 4 * 3;
+    return (matrix_shape){three_quarters ? 12 : MOST_GROUP_ROWS, power / MOST_GROUP_ROWS};
 }
 
+/* A single group may have any number of rows, and padding after them. */
 ALWAYS_INLINE void pass_within_as(vec *matrix, matrix_shape shape, bool bitonic)
 {
-    switch (shape.group_rows) {
-    case 16: within_groups(matrix, 16, shape.groups, bitonic); break;
-    case 12: within_groups(matrix, 12, shape.groups, bitonic); break;
-    case 8: within_groups(matrix, 8, 1, bitonic); break;
-    case 4: within_groups(matrix, 4, 1, bitonic); break;
-    case 2: within_groups(matrix, 2, 1, bitonic); break;
-    default: break;
-    }
+    if (shape.group_rows > 12)
+        within_groups(matrix, 16, shape.groups, bitonic);
+    else if (shape.group_rows > 8)
+        within_groups(matrix, 12, shape.groups, bitonic);
+    else if (shape.group_rows > 4)
+        within_groups(matrix, 8, 1, bitonic);
+    else if (shape.group_rows > 1)
+        within_groups(matrix, 4, 1, bitonic);
+}
+
+__attribute__((noinline)) static void sort_groups(vec *matrix, matrix_shape shape)
+{
+    pass_within_as(matrix, shape, false);
 }
 
 __attribute__((noinline)) static void finish_groups(vec *matrix, matrix_shape shape)
@@ -34,16 +40,30 @@ __attribute__((noinline)) static void finish_groups(vec *matrix, matrix_shape sh
     pass_within_as(matrix, shape, true);
 }
 
-static void sort_columns(vec *matrix, matrix_shape shape)
+__attribute__((noinline)) static void merge_groups(vec *matrix, matrix_shape shape)
 {
-    pass_within_as(matrix, shape, false);
     UNROLLED
-    for (size_t level = 1; level <= 3; level++) {
-        size_t merged = (size_t)1 << level;
-        if (merged > shape.groups) continue;
-        for (size_t g = 0; g < shape.groups; g += merged)
-            across_groups(matrix + g * shape.group_rows, shape.group_rows, merged, 0);
-        finish_groups(matrix, shape);
+    for (size_t groups = 2; groups <= 2 * MOST_GROUPS; groups++)
+        if (groups == shape.groups)
+            across_groups(matrix, shape.group_rows, groups, floor_log2(groups - 1));
+}
+
+/* Padding fills the last group. It stays at the end of each column, and so needs no work. */
+static void sort_columns(vec *matrix, size_t rows, size_t group_rows)
+{
+    size_t whole = group_rows == 12 ? rows / 12 : rows / MOST_GROUP_ROWS;
+    matrix_shape rest = {rows - whole * group_rows, 1};
+    size_t groups = whole + (rest.group_rows > 0);
+    sort_groups(matrix, (matrix_shape){group_rows, whole});
+    sort_groups(matrix + whole * group_rows, rest);
+    for (size_t run = 1; run < groups; run *= 2) {
+        size_t merged = 0;
+        for (size_t taken; merged + run < groups; merged += taken) {
+            taken = min_size(2 * run, groups - merged);
+            merge_groups(matrix + merged * group_rows, (matrix_shape){group_rows, taken});
+        }
+        finish_groups(matrix, (matrix_shape){group_rows, min_size(merged, whole)});
+        if (merged > whole) finish_groups(matrix + whole * group_rows, rest);
     }
 }
 
@@ -54,20 +74,12 @@ static void merge_columns(vec *matrix, matrix_shape shape)
         size_t width = (size_t)1 << level;
         if (width >= LANES) continue;
         switch (shape.groups) {
-        case 8: across_groups(matrix, shape.group_rows, 8, width); break;
-        case 4: across_groups(matrix, shape.group_rows, 4, width); break;
-        default: across_groups(matrix, shape.group_rows, 2, width); break;
+        case 8: across_columns(matrix, shape.group_rows, 8, width); break;
+        case 4: across_columns(matrix, shape.group_rows, 4, width); break;
+        default: across_columns(matrix, shape.group_rows, 2, width); break;
         }
         finish_groups(matrix, shape);
     }
-}
-
-/* The first `count` lanes as ranks, and then padding. */
-ALWAYS_INLINE vec load_ranks(const vec_order *order, const char *from, size_t count)
-{
-    if (count >= LANES) return ranks_of(order, vec_load(from));
-    return vec_select(mask_first(count), ranks_of(order, vec_load_first(from, count)),
-                      vec_splat(LANE_MAX));
 }
 
 ALWAYS_INLINE void store_keys(const vec_order *order, char *to, vec ranks, size_t count)
@@ -104,24 +116,26 @@ ALWAYS_INLINE void store_few_rows(const vec_order *order, const vec *matrix, siz
         if (i * LANES < count) store_keys(order, to + i * VECTOR_BYTES, tile[i], count - i * LANES);
 }
 
-/* Stores `length` elements of each column, one column after the other, but no more than `count`. */
+/* Stores `length` elements of each column, one column after the other, but no more than `count`.
+ * What a short column writes too much, the next one replaces. */
 ALWAYS_INLINE void store_columns(const vec_order *order, const vec *matrix, size_t length, char *to,
                                  size_t count)
 {
     for (size_t row = 0; row < length; row += LANES) {
-        /* The last tile overlaps the one before it, where there is one. */
-        size_t first = length < LANES ? 0 : min_size(row, length - LANES);
+        size_t first = tile_start(row, length);
         vec tile[LANES];
         UNROLLED
         for (size_t i = 0; i < LANES; i++)
             tile[i] = matrix[first + i];
         transpose(tile, LANES);
+        uintptr_t at = (uintptr_t)to + first * LANE_BYTES, end = (uintptr_t)to + count * LANE_BYTES;
         UNROLLED
-        for (size_t column = 0; column < LANES; column++) {
-            size_t position = column * length + first;
-            if (position < count)
-                store_keys(order, to + position * LANE_BYTES, tile[column],
-                           min_size(count - position, length));
+        for (size_t column = 0; column < LANES; column++, at = step(at, length * LANE_BYTES)) {
+            vec keys = keys_of(order, tile[column]);
+            if (__builtin_expect(at + VECTOR_BYTES <= end, 1))
+                vec_store((void *)at, keys);
+            else if (at < end)
+                vec_store_first((void *)at, keys, (end - at) / LANE_BYTES);
         }
     }
 }
@@ -196,29 +210,34 @@ void VERSIONED(sort_block)(const riffle_order *order, const char *from, char *to
     matrix_shape shape = shape_for(divide_up(count, LANES));
     size_t rows = shape.groups * shape.group_rows;
     WITH_ORDER(load_block, order, from, count, matrix, rows);
-    sort_columns(matrix, shape);
+    sort_columns(matrix, divide_up(count, LANES), shape.group_rows);
     merge_columns(matrix, shape);
     WITH_ORDER(store_block, order, matrix, rows, to, count);
 }
 
-/* Makes each of `columns` <= LANES rows of the input a column. */
-ALWAYS_INLINE void load_columns(const vec_order order, const char *from, size_t columns,
-                                size_t length, vec *matrix, size_t rows)
+/* Makes each of LANES rows of the input a column, as far as `count` keys go. */
+ALWAYS_INLINE void load_columns(const vec_order order, const char *from, size_t length,
+                                size_t count, vec *matrix)
 {
-    size_t row = 0;
-    for (; row < length; row += LANES) {
+    for (size_t row = 0; row < length; row += LANES) {
+        size_t first = tile_start(row, length);
+        uintptr_t at = (uintptr_t)from + first * LANE_BYTES,
+                  end = (uintptr_t)from + count * LANE_BYTES;
         vec tile[LANES];
         UNROLLED
-        for (size_t column = 0; column < LANES; column++)
-            tile[column] = load_ranks(
-                &order, from + (min_size(column, columns - 1) * length + row) * LANE_BYTES,
-                length - row);
+        for (size_t column = 0; column < LANES; column++, at = step(at, length * LANE_BYTES)) {
+            prefetch(at + length * VECTOR_BYTES);
+            vec keys = __builtin_expect(at + VECTOR_BYTES <= end, 1) ? vec_load((const void *)at)
+                       : at < end ? vec_load_first((const void *)at, (end - at) / LANE_BYTES)
+                                  : vec_splat(0);
+            tile[column] = ranks_of(&order, keys);
+        }
         transpose(tile, LANES);
         UNROLLED
         for (size_t i = 0; i < LANES; i++)
-            matrix[row + i] = tile[i];
+            matrix[first + i] = tile[i];
     }
-    for (; row < rows; row++)
+    for (size_t row = length; row < round_up(length, length <= 4 ? 4 : MOST_GROUP_ROWS); row++)
         matrix[row] = vec_splat(LANE_MAX);
 }
 
@@ -231,13 +250,16 @@ ALWAYS_INLINE void store_rows(const vec_order order, const vec *matrix, size_t l
 void VERSIONED(sort_rows)(const riffle_order *order, const char *from, char *to, size_t rows,
                           size_t length)
 {
-    vec matrix[MOST_ROWS];
-    matrix_shape shape = shape_for(length);
-    for (size_t row = 0; row < rows; row += LANES) {
-        size_t columns = min_size(LANES, rows - row), offset = row * length * LANE_BYTES;
-        WITH_ORDER(load_columns, order, from + offset, columns, length, matrix,
-                   shape.groups * shape.group_rows);
-        sort_columns(matrix, shape);
-        WITH_ORDER(store_rows, order, matrix, length, to + offset, columns * length);
+    vec matrix[RIFFLE_SHORT_ROW];
+    size_t row = 0, row_bytes = length * LANE_BYTES;
+    /* Too few columns would cost more than sorting each row across the lanes. */
+    for (size_t fewest = length > LANES ? LANES / 2 : 0; row + fewest < rows; row += LANES) {
+        size_t columns = min_size(LANES, rows - row);
+        WITH_ORDER(load_columns, order, from + row * row_bytes, length, (rows - row) * length,
+                   matrix);
+        sort_columns(matrix, length, MOST_GROUP_ROWS);
+        WITH_ORDER(store_rows, order, matrix, length, to + row * row_bytes, columns * length);
     }
+    for (; row < rows; row++)
+        VERSIONED(sort_block)(order, from + row * row_bytes, to + row * row_bytes, length);
 }

@@ -20,6 +20,7 @@ ALWAYS_INLINE vec vec_and(vec a, vec b) { return _mm256_and_si256(a, b); }
 ALWAYS_INLINE vec vec_or(vec a, vec b) { return _mm256_or_si256(a, b); }
 ALWAYS_INLINE vec vec_xor(vec a, vec b) { return _mm256_xor_si256(a, b); }
 ALWAYS_INLINE vec_mask vec_greater(vec a, vec b) { return OP(cmpgt)(a, b); }
+ALWAYS_INLINE vec_mask vec_equal(vec a, vec b) { return OP(cmpeq)(a, b); }
 ALWAYS_INLINE vec vec_select(vec_mask mask, vec if_true, vec if_false)
 {
     return _mm256_blendv_epi8(if_false, if_true, mask);
@@ -44,6 +45,7 @@ ALWAYS_INLINE vec vec_abs(vec v) { return OP(abs)(v); }
 ALWAYS_INLINE vec_mask mask_none(void) { return _mm256_setzero_si256(); }
 ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return vec_or(a, b); }
 ALWAYS_INLINE vec_mask mask_and(vec_mask a, vec_mask b) { return vec_and(a, b); }
+ALWAYS_INLINE vec_mask mask_not(vec_mask mask) { return vec_xor(mask, vec_splat(-1)); }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return !_mm256_testz_si256(mask, mask); }
 
 ALWAYS_INLINE uint64_t mask_bits(vec_mask mask)
@@ -115,5 +117,17 @@ ALWAYS_INLINE vec vec_widen(const uint64_t *bytes)
     return OP(cvtepi8)(_mm_cvtsi64_si128((int64_t)bytes[0]));
 #endif
 }
+
+#if LANE_BITS >= 32
+#define HAS_MASKED_MOVES
+ALWAYS_INLINE vec vec_load_first(const void *from, size_t count)
+{
+    return OP(maskload)(from, vec_greater(vec_splat((lane)count), vec_iota()));
+}
+ALWAYS_INLINE void vec_store_first(void *to, vec v, size_t count)
+{
+    OP(maskstore)(to, vec_greater(vec_splat((lane)count), vec_iota()), v);
+}
+#endif
 
 #include "emulated.h"

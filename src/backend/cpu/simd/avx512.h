@@ -53,6 +53,10 @@ ALWAYS_INLINE vec_mask vec_greater(vec a, vec b)
 {
     return PASTE(_mm512_cmpgt_epi, LANE_BITS, _mask)(a, b);
 }
+ALWAYS_INLINE vec_mask vec_equal(vec a, vec b)
+{
+    return PASTE(_mm512_cmpeq_epi, LANE_BITS, _mask)(a, b);
+}
 ALWAYS_INLINE vec vec_select(vec_mask mask, vec if_true, vec if_false)
 {
     return OP(mask_mov)(if_false, mask, if_true);
@@ -61,6 +65,7 @@ ALWAYS_INLINE vec vec_select(vec_mask mask, vec if_true, vec if_false)
 ALWAYS_INLINE vec_mask mask_none(void) { return 0; }
 ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return a | b; }
 ALWAYS_INLINE vec_mask mask_and(vec_mask a, vec_mask b) { return a & b; }
+ALWAYS_INLINE vec_mask mask_not(vec_mask mask) { return MASK_OP(not )(mask); }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return mask != 0; }
 /* The barrier keeps GCC 12 from fusing a comparison with this widening, which it may then spill at
  * the mask's width and reload at 64 bits. Masks must become integers only through here. */
@@ -103,7 +108,7 @@ ALWAYS_INLINE void vec_zip_blocks(vec *x, vec *y) { (void)x, (void)y; }
 
 ALWAYS_INLINE vec vec_riffle(vec a, vec b, uint64_t bits)
 {
-    return OP(mask_expand)(OP(mask_expand)(a, MASK_OP(not )((vec_mask)bits), a), (vec_mask)bits, b);
+    return OP(mask_expand)(OP(mask_expand)(a, mask_not((vec_mask)bits), a), (vec_mask)bits, b);
 }
 
 ALWAYS_INLINE void vec_keep(vec v, vec_mask mask, char *to)
@@ -119,7 +124,7 @@ ALWAYS_INLINE void vec_divide(vec v, vec_mask mask, char *low, char *high_end)
     vec_store(low, ordered);
     vec_store(high_end - VECTOR_BYTES, ordered);
 #else
-    vec_keep(v, MASK_OP(not )(mask), low);
+    vec_keep(v, mask_not(mask), low);
     vec_store(high_end - VECTOR_BYTES, vec_reverse(OP(mask_compress)(v, mask, v)));
 #endif
 }

@@ -1,6 +1,7 @@
 /* Parts of the vocabulary for instruction sets without masked loads or expansion. Included after
  * the rest of it, and after vec_widen, which turns LANES signed bytes into lanes. */
 
+#ifndef HAS_MASKED_MOVES
 ALWAYS_INLINE vec vec_load_first(const void *from, size_t count)
 {
     lane lanes[LANES] = {0};
@@ -12,6 +13,7 @@ ALWAYS_INLINE void vec_store_first(void *to, vec v, size_t count)
 {
     memcpy(to, &v, count * LANE_BYTES);
 }
+#endif
 
 ALWAYS_INLINE vec vec_riffle(vec a, vec b, uint64_t bits)
 {

@@ -36,6 +36,7 @@ ALWAYS_INLINE vec vec_and(vec a, vec b) { return OP(vand)(a, b); }
 ALWAYS_INLINE vec vec_or(vec a, vec b) { return OP(vorr)(a, b); }
 ALWAYS_INLINE vec vec_xor(vec a, vec b) { return OP(veor)(a, b); }
 ALWAYS_INLINE vec_mask vec_greater(vec a, vec b) { return OP(vcgt)(a, b); }
+ALWAYS_INLINE vec_mask vec_equal(vec a, vec b) { return OP(vceq)(a, b); }
 ALWAYS_INLINE vec vec_select(vec_mask mask, vec if_true, vec if_false)
 {
     return OP(vbsl)(mask, if_true, if_false);
@@ -52,6 +53,7 @@ ALWAYS_INLINE vec vec_max(vec a, vec b) { return OP(vmax)(a, b); }
 ALWAYS_INLINE vec_mask mask_none(void) { return (vec_mask)vec_splat(0); }
 ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return MASK_OP(vorr)(a, b); }
 ALWAYS_INLINE vec_mask mask_and(vec_mask a, vec_mask b) { return MASK_OP(vand)(a, b); }
+ALWAYS_INLINE vec_mask mask_not(vec_mask mask) { return (vec_mask)vmvnq_u8((uint8x16_t)mask); }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return vmaxvq_u32((uint32x4_t)mask) != 0; }
 ALWAYS_INLINE size_t mask_count(vec_mask mask) { return (size_t)-OP(vaddv)((vec)mask); }
 

@@ -33,6 +33,7 @@ ALWAYS_INLINE vec vec_and(vec a, vec b) { return (vec)(a & b); }
 ALWAYS_INLINE vec vec_or(vec a, vec b) { return (vec)(a | b); }
 ALWAYS_INLINE vec vec_xor(vec a, vec b) { return (vec)(a ^ b); }
 ALWAYS_INLINE vec_mask vec_greater(vec a, vec b) { return a > b; }
+ALWAYS_INLINE vec_mask vec_equal(vec a, vec b) { return a == b; }
 
 /* Arithmetic, because a compiler may turn a conditional into an unpredictable branch. */
 ALWAYS_INLINE vec vec_select(vec_mask mask, vec if_true, vec if_false)
@@ -47,6 +48,7 @@ ALWAYS_INLINE vec vec_max(vec a, vec b) { return (vec)(a < b ? b : a); }
 ALWAYS_INLINE vec_mask mask_none(void) { return false; }
 ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return a | b; }
 ALWAYS_INLINE vec_mask mask_and(vec_mask a, vec_mask b) { return a & b; }
+ALWAYS_INLINE vec_mask mask_not(vec_mask mask) { return !mask; }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return mask; }
 ALWAYS_INLINE size_t mask_count(vec_mask mask) { return mask; }
 ALWAYS_INLINE uint64_t mask_bits(vec_mask mask) { return mask; }

@@ -8,8 +8,9 @@
  *   vec_store_first(p, v, n) writes only n < LANES lanes
  *   vec_splat, vec_iota      one value everywhere; 0, 1, 2, ...
  *   vec_add, vec_sub, vec_abs (all wrapping), vec_and, vec_or, vec_xor, vec_min, vec_max
- *   vec_greater(a, b), vec_select(mask, if_true, if_false)
- *   mask_none, mask_or, mask_and, mask_any, mask_count, mask_bits (lane 0 is bit 0)
+ *   vec_max_given(a, b, min) the maximum, where the minimum is at hand; cheaper, but no sooner
+ *   vec_greater(a, b), vec_equal(a, b), vec_select(mask, if_true, if_false)
+ *   mask_none, mask_or, mask_and, mask_not, mask_any, mask_count, mask_bits (lane 0 is bit 0)
  *   vec_reverse(v)
  *   vec_shift_in(before, v)  the last lane of `before`, then all but the last lane of v
  *   vec_permute(v, index)    v[index[i]]; unspecified where an index is out of range
@@ -72,6 +73,18 @@ ALWAYS_INLINE vec vec_swap_lanes(vec v, size_t bits)
     /* Only in this form does GCC see that a cheaper shuffle will do. */
     typedef lane lanes __attribute__((vector_size(VECTOR_BYTES)));
     return (vec)__builtin_shuffle((lanes)v, (lanes)index);
+#endif
+}
+
+ALWAYS_INLINE vec vec_max_given(vec a, vec b, vec minimum)
+{
+#if defined(RIFFLE_ISA_avx512) && LANE_BITS == 64
+    /* Few units compare 64-bit lanes, but all can take an exclusive or of three. With the
+     * intrinsic, GCC 12 adds copies that undo the gain. */
+    __asm__("vpternlogq $0x96, %2, %1, %0" : "+v"(b) : "v"(a), "v"(minimum));
+    return b;
+#else
+    return (void)minimum, vec_max(a, b);
 #endif
 }
 
