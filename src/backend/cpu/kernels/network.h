@@ -58,30 +58,46 @@ ALWAYS_INLINE void finish_group(vec *rows, size_t count)
         if (count % 3 == 0 && i < count) sort_group(rows + i, 3);
 }
 
-ALWAYS_INLINE vec_mask lanes_with(size_t bit)
+/* Brings the elements that lie `distance` lanes apart, in x or in y, face to face. */
+ALWAYS_INLINE void confront(vec *x, vec *y, size_t distance)
 {
-    return vec_greater(vec_and(vec_iota(), vec_splat((lane)bit)), vec_splat(0));
+    lane_list lanes = all_lanes(), of_y = (lanes & (lane)distance) != 0,
+              firsts = (lanes & (lane)~distance) | (of_y & (lane)LANES);
+    vec first = vec_pick(*x, *y, firsts);
+    *y = vec_pick(*x, *y, firsts | (lane)distance);
+    *x = first;
 }
 
-ALWAYS_INLINE vec order_within(vec v, size_t distance)
+/* The stages between lanes that begin a merge of runs of `width` lanes, where each of `count` rows
+ * faces a mirror from the other end. Each stage leaves the elements where it compared them, and one
+ * shuffle at the end takes them all home. Those of the mirror go through in reverse, which a
+ * bitonic sequence does not mind. All rows take a stage together, to hide its latency. */
+ALWAYS_INLINE void cross_lanes(vec *rows, vec *mirrors, size_t count, size_t width)
 {
-    vec other = vec_swap_lanes(v, distance), low = vec_min(v, other);
-    return vec_select(lanes_with(distance), vec_max(v, other), low);
-}
-
-/* The stages between lanes that begin a merge of runs of `width` lanes, for two mirrored rows. */
-ALWAYS_INLINE void cross_lanes(vec *row, vec *mirror, size_t width)
-{
-    vec facing = vec_swap_lanes(*mirror, 2 * width - 1), low = vec_min(*row, facing),
-        high = vec_max(*row, facing);
-    *row = vec_select(lanes_with(width), high, low);
-    *mirror = vec_swap_lanes(vec_select(lanes_with(width), low, high), 2 * width - 1);
     UNROLLED
-    for (size_t halvings = 1; halvings < 6; halvings++) {
-        size_t distance = width >> halvings;
-        if (distance == 0) continue;
-        *row = order_within(*row, distance);
-        *mirror = order_within(*mirror, distance);
+    for (size_t halvings = 0; halvings < 6; halvings++) {
+        if (width >> halvings == 0) continue;
+        UNROLLED
+        for (size_t i = 0; i < count; i++) {
+            if (halvings == 0)
+                mirrors[i] = vec_swap_lanes(mirrors[i], 2 * width - 1);
+            else
+                confront(&rows[i], &mirrors[count - 1 - i], width >> halvings);
+        }
+        UNROLLED
+        for (size_t i = 0; i < count; i++)
+            order_rows(&rows[i], &mirrors[count - 1 - i]);
+    }
+    /* The outcomes spell an element's place among 2 * width lanes. The last chose the vector,
+     * and the earlier ones moved down a bit. The bit at `width` is still that of the row's lane. */
+    lane_list lanes = all_lanes(), place = lanes & (lane)(2 * width - 1),
+              sources =
+                  (lanes & (lane) ~(width - 1)) | place >> 1 | (((place & 1) != 0) & (lane)LANES);
+    UNROLLED
+    for (size_t i = 0; i < count; i++) {
+        vec low = rows[i], high = mirrors[count - 1 - i];
+        rows[i] = vec_pick(low, high, sources);
+        mirrors[count - 1 - i] = vec_pick(low, high, sources ^ (lane)width);
     }
 }
 
@@ -103,21 +119,20 @@ ALWAYS_INLINE void across_groups(vec *matrix, size_t group_rows, size_t groups, 
 /* The first pass of a merge of whole columns, `width` of them with as many. */
 ALWAYS_INLINE void across_columns(vec *matrix, size_t group_rows, size_t groups, size_t width)
 {
-    size_t last = groups * group_rows - 1;
-    for (size_t i = 0; i < group_rows / 2; i++) {
+    for (vec *row = matrix, *mirror = matrix + group_rows - 1; row < mirror; row++, mirror--) {
         vec rows[MOST_GROUPS], mirrors[MOST_GROUPS];
         UNROLLED
         for (size_t g = 0; g < groups; g++) {
-            rows[g] = matrix[g * group_rows + i];
-            mirrors[groups - 1 - g] = matrix[last - g * group_rows - i];
-            cross_lanes(&rows[g], &mirrors[groups - 1 - g], width);
+            rows[g] = row[g * group_rows];
+            mirrors[g] = mirror[g * group_rows];
         }
+        cross_lanes(rows, mirrors, groups, width);
         finish_group(rows, groups);
         finish_group(mirrors, groups);
         UNROLLED
         for (size_t g = 0; g < groups; g++) {
-            matrix[g * group_rows + i] = rows[g];
-            matrix[last - g * group_rows - i] = mirrors[groups - 1 - g];
+            row[g * group_rows] = rows[g];
+            mirror[g * group_rows] = mirrors[g];
         }
     }
 }

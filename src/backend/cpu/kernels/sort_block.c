@@ -123,10 +123,11 @@ ALWAYS_INLINE void store_columns(const vec_order *order, const vec *matrix, size
 {
     for (size_t row = 0; row < length; row += LANES) {
         size_t first = tile_start(row, length);
+        const vec *lines = (const vec *)step((uintptr_t)matrix, first * VECTOR_BYTES);
         vec tile[LANES];
         UNROLLED
         for (size_t i = 0; i < LANES; i++)
-            tile[i] = matrix[first + i];
+            tile[i] = lines[i];
         transpose(tile, LANES);
         uintptr_t at = (uintptr_t)to + first * LANE_BYTES, end = (uintptr_t)to + count * LANE_BYTES;
         UNROLLED
@@ -164,13 +165,10 @@ ALWAYS_INLINE void sort_in_registers(const vec_order *order, const char *from, c
     UNROLLED
     for (size_t level = 0; level < 6; level++) {
         if ((size_t)1 << level >= LANES) continue;
-        UNROLLED
-        for (size_t i = 0; i < (rows + 1) / 2; i++) {
-            vec row = matrix[i], mirror = matrix[rows - 1 - i];
-            cross_lanes(&row, &mirror, (size_t)1 << level);
-            matrix[rows - 1 - i] = mirror;
-            matrix[i] = row;
-        }
+        /* A single row is its own mirror. */
+        vec copy = matrix[0];
+        cross_lanes(matrix, rows > 1 ? matrix + rows / 2 : &copy, (rows + 1) / 2,
+                    (size_t)1 << level);
         finish_group(matrix, rows);
     }
     /* Tiles of LANES rows come out interleaved, a vector of each in turn. */
@@ -233,9 +231,10 @@ ALWAYS_INLINE void load_columns(const vec_order order, const char *from, size_t 
             tile[column] = ranks_of(&order, keys);
         }
         transpose(tile, LANES);
+        vec *lines = (vec *)step((uintptr_t)matrix, first * VECTOR_BYTES);
         UNROLLED
         for (size_t i = 0; i < LANES; i++)
-            matrix[first + i] = tile[i];
+            lines[i] = tile[i];
     }
     for (size_t row = length; row < round_up(length, length <= 4 ? 4 : MOST_GROUP_ROWS); row++)
         matrix[row] = vec_splat(LANE_MAX);

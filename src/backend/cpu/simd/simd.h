@@ -16,6 +16,7 @@
  *   vec_permute(v, index)    v[index[i]]; unspecified where an index is out of range
  *   vec_zip_lanes(&x, &y)    within each block of BLOCK_LANES, x0 y0 x1 y1 ... fills x, then y
  *   vec_zip_blocks(&x, &y)   the same with whole blocks as the elements
+ *   vec_pick(x, y, sources)  lanes of x, or from LANES on of y, for a constant lane_list
  *   vec_swap_lanes(v, bits)  v[i ^ bits], for constant bits
  *   vec_divide(v, mask, low, high_end)
  *                            stores the lanes outside the mask upward from `low`, in order, and the
@@ -64,16 +65,29 @@ extern __attribute__((visibility("hidden"))) uint64_t riffle_lane_orders[256];
 #include "portable.h"
 #endif
 
+/* Lane numbers with C's operators, which the compiler folds into a constant. */
+typedef lane lane_list __attribute__((vector_size(VECTOR_BYTES)));
+
+ALWAYS_INLINE lane_list all_lanes(void) { return (lane_list)vec_iota(); }
+
+/* Only from its own builtin does GCC see where a cheaper shuffle will do. */
+#if defined(__clang__) || defined(RIFFLE_ISA_portable)
+ALWAYS_INLINE vec vec_pick(vec x, vec y, lane_list sources)
+{
+    vec last = vec_splat(LANES - 1), index = vec_and(vec_load(&sources), last);
+    return vec_select(vec_greater(vec_load(&sources), last), vec_permute(y, index),
+                      vec_permute(x, index));
+}
+#else
+ALWAYS_INLINE vec vec_pick(vec x, vec y, lane_list sources)
+{
+    return (vec)__builtin_shuffle((lane_list)x, (lane_list)y, sources);
+}
+#endif
+
 ALWAYS_INLINE vec vec_swap_lanes(vec v, size_t bits)
 {
-    vec index = vec_xor(vec_iota(), vec_splat((lane)bits));
-#if defined(__clang__) || defined(RIFFLE_ISA_portable)
-    return vec_permute(v, index);
-#else
-    /* Only in this form does GCC see that a cheaper shuffle will do. */
-    typedef lane lanes __attribute__((vector_size(VECTOR_BYTES)));
-    return (vec)__builtin_shuffle((lanes)v, (lanes)index);
-#endif
+    return vec_pick(v, v, all_lanes() ^ (lane)bits);
 }
 
 ALWAYS_INLINE vec vec_max_given(vec a, vec b, vec minimum)
