@@ -66,6 +66,34 @@ TEST(strided_copies_move_exactly_their_elements)
     }
 }
 
+TEST(transposing_copies_cover_whole_and_partial_tiles)
+{
+    static const size_t sizes[] = {1, 2, 4, 8, 12}, sides[] = {2, 7, 16, 33, 64, 130, 520};
+    for (size_t left = 4 + effort / (on_cpu ? 2 : 20); left > 0; release_arrays(), left--) {
+        riffle_view like = riffle_view_bytes(PICK(sizes), NULL, 0);
+        like.rank = 3;
+        int first = (int)random_below(3), second = (first + 1) % 3;
+        like.shape[first] = on_cpu ? PICK(sides) : 7;
+        like.shape[second] = PICK(sides);
+        like.shape[(first + 2) % 3] = 1 + random_below(2) * random_below(3);
+        describe_case("%zu by %zu items of %zu bytes", like.shape[first], like.shape[second],
+                      like.item_bytes);
+        riffle_view source = random_array_like(like),
+                    from = riffle_view_swap_axes(source, first, second),
+                    target = random_array_like(from), result = to_device(target);
+        if (on_cpu) CHECK_OK(riffle_set_threads(1 + (int)random_below(3)));
+        CHECK_OK(
+            riffle_copy(stream, riffle_view_swap_axes(to_device(source), first, second), result));
+        for (size_t i = 0; i < element_count(from); i++)
+            memcpy(item_at(target, i), item_at(from, i), like.item_bytes);
+        CHECK(holds(result, target.data));
+
+        riffle_view back = to_device(random_array_like(like));
+        CHECK_OK(riffle_copy(stream, result, riffle_view_swap_axes(back, first, second)));
+        CHECK(holds(back, source.data));
+    }
+}
+
 TEST(a_tensor_keeps_its_shape_and_guards_its_bounds)
 {
     int16_t numbers[] = {1, 2, 3, 4, 5, 6}, back[6];

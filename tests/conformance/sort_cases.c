@@ -46,6 +46,43 @@ TEST(sorting_does_not_take_the_highest_key_for_padding)
     }
 }
 
+TEST(one_odd_key_among_equal_ones_sorts_from_any_place)
+{
+    enum { COUNT = 333 };
+    int32_t keys[COUNT], expected[COUNT];
+    for (size_t place = 0; place < COUNT; release_arrays(), place += on_cpu ? 1 : 83) {
+        for (size_t i = 0; i < COUNT; i++)
+            keys[i] = i == place ? 3 : 7, expected[i] = i == 0 ? 3 : 7;
+        riffle_view view = to_device(RIFFLE_VIEW(keys, COUNT));
+        CHECK_OK(riffle_sort(stream, view, view, NULL));
+        CHECK(holds(view, expected));
+    }
+}
+
+static riffle_status allocate_at_most(void *most, riffle_device *where, size_t bytes,
+                                      riffle_memory *memory)
+{
+    return bytes > *(size_t *)most
+               ? RIFFLE_ERROR_MEMORY
+               : riffle_system_allocator()->allocate(NULL, where, bytes, memory);
+}
+
+TEST(a_sort_of_narrow_pairs_takes_one_copy_of_them)
+{
+    if (!on_cpu) skip_test("the bound is the CPU's");
+    size_t count = 1000000, most = 2 * count + (1 << 20);
+    riffle_view keys = riffle_view_1d(RIFFLE_U8, random_bytes(count), count),
+                values =
+                    riffle_view_1d(RIFFLE_U8, memcpy(host_bytes(count), keys.data, count), count);
+    CHECK_OK(riffle_set_threads(1));
+    CHECK_OK(riffle_set_allocator(
+        device, &(riffle_allocator){allocate_at_most, riffle_system_allocator()->release, &most}));
+    riffle_status status = riffle_sort_pairs(NULL, keys, values, keys, values, NULL);
+    CHECK_OK(riffle_set_allocator(device, NULL));
+    CHECK_OK(status);
+    CHECK(memcmp(keys.data, values.data, count) == 0 && ((uint8_t *)keys.data)[count - 1] == 255);
+}
+
 TEST(a_descending_sort_is_stable_and_not_a_reversal)
 {
     riffle_view keys = ON_DEVICE(int32_t, 2, 1, 2, 1), values = ON_DEVICE(int32_t, 0, 1, 2, 3);
@@ -119,26 +156,38 @@ TEST(bad_offsets_are_named)
                 RIFFLE_ERROR_TYPE, "offsets are one or more i64");
 }
 
-TEST(misfitting_sorts_are_refused_by_name)
+static void check_misfits(riffle_stream *where)
 {
     riffle_view all = ON_DEVICE(int32_t, 4, 3, 2, 1), keys = riffle_view_slice(all, 0, 3),
                 out = ROOM_FOR(RIFFLE_I32, 4), indices = ROOM_FOR(RIFFLE_I64, 4);
-    CHECK_FAILS(riffle_top_k(stream, keys, 4, out, indices, NULL), RIFFLE_ERROR_ARGUMENT,
+    CHECK_FAILS(riffle_top_k(where, keys, 4, out, indices, NULL), RIFFLE_ERROR_ARGUMENT,
                 "k is 4, but there are only 3 keys");
-    CHECK_FAILS(riffle_top_k(stream, all, 2, out, indices, NULL), RIFFLE_ERROR_ARGUMENT,
+    CHECK_FAILS(riffle_top_k(where, all, 2, out, indices, NULL), RIFFLE_ERROR_ARGUMENT,
                 "out is i32[4] but must be i32[2]");
-    CHECK_FAILS(riffle_top_k(stream, all, 4, all, indices, NULL), RIFFLE_ERROR_ARGUMENT,
+    CHECK_FAILS(riffle_top_k(where, all, 4, all, indices, NULL), RIFFLE_ERROR_ARGUMENT,
                 "out overlaps keys");
-    CHECK_FAILS(riffle_sort(stream, keys, riffle_view_slice(all, 1, 4), NULL),
-                RIFFLE_ERROR_ARGUMENT, "out overlaps keys");
-    CHECK_FAILS(riffle_sort(stream, all, indices, NULL), RIFFLE_ERROR_TYPE,
+    CHECK_FAILS(riffle_sort(where, keys, riffle_view_slice(all, 1, 4), NULL), RIFFLE_ERROR_ARGUMENT,
+                "out overlaps keys");
+    riffle_view within_indices = indices;
+    within_indices.type = RIFFLE_I32, within_indices.item_bytes = 4, within_indices.strides[0] = 4;
+    CHECK_FAILS(riffle_top_k(where, all, 4, within_indices, indices, NULL), RIFFLE_ERROR_ARGUMENT,
+                "out overlaps indices");
+    CHECK_FAILS(riffle_argsort(where, indices, indices, NULL), RIFFLE_ERROR_ARGUMENT,
+                "indices overlaps keys");
+    CHECK_FAILS(riffle_sort(where, all, indices, NULL), RIFFLE_ERROR_TYPE,
                 "out is i64[4] but must be i32[4]");
-    CHECK_FAILS(riffle_argsort(stream, all, out, NULL), RIFFLE_ERROR_TYPE,
+    CHECK_FAILS(riffle_argsort(where, all, out, NULL), RIFFLE_ERROR_TYPE,
                 "indices is i32[4] but must be i64[4]");
-    CHECK_FAILS(riffle_sort_pairs(stream, all, keys, out, indices, NULL), RIFFLE_ERROR_ARGUMENT,
+    CHECK_FAILS(riffle_sort_pairs(where, all, keys, out, indices, NULL), RIFFLE_ERROR_ARGUMENT,
                 "each key needs one value");
-    CHECK_FAILS(riffle_lexsort(stream, (riffle_view[]){all, keys}, 2, indices, NULL),
+    CHECK_FAILS(riffle_lexsort(where, (riffle_view[]){all, keys}, 2, indices, NULL),
                 RIFFLE_ERROR_ARGUMENT, "columns[1] is i32[3]");
-    CHECK_FAILS(riffle_lexsort(stream, &all, 0, indices, NULL), RIFFLE_ERROR_ARGUMENT,
+    CHECK_FAILS(riffle_lexsort(where, &all, 0, indices, NULL), RIFFLE_ERROR_ARGUMENT,
                 "from 1 to 64");
+}
+
+TEST(misfitting_sorts_are_refused_by_name)
+{
+    check_misfits(stream);
+    if (on_cpu) check_misfits(NULL);
 }

@@ -39,22 +39,36 @@ static void reshape_bits(riffle_type type, char *keys, size_t count)
     }
 }
 
+/* One to three keys, or a float's zero, take the places of a few or of nearly all others. */
+static void repeat_keys(size_t bytes, char *keys, size_t count)
+{
+    static const size_t spared_one_in[] = {2, 3, 8, 200, 5000};
+    size_t kinds = 1 + random_below(3), spared = PICK(spared_one_in);
+    if (count < kinds || random_below(4)) return;
+    if (random_below(3) == 0) memset(keys, 0, bytes);
+    for (size_t i = kinds; i < count; i++)
+        if (random_below(spared))
+            memcpy(keys + i * bytes, keys + random_below(kinds) * bytes, bytes);
+}
+
 static char *hard_keys(ordering order, size_t count)
 {
     char *keys = random_keys(
         order.type, random_below(3) ? (distribution)random_below(DISTRIBUTION_COUNT) : ANY_BITS,
         count);
     reshape_bits(order.type, keys, count);
+    repeat_keys(riffle_type_bytes(order.type), keys, count);
     impose_pattern(order, keys, count);
     return keys;
 }
 
-static problem random_problem(size_t segments, size_t longest, bool ragged,
-                              const char *const *cpu_parameters)
+/* Rows have that length, and ragged segments at most about that. */
+static problem problem_of(ordering order, size_t segments, size_t length, bool ragged,
+                          const char *const *cpu_parameters)
 {
-    problem p = {next_ordering(), .segments = segments, .shortest = SIZE_MAX, .ragged = ragged};
+    problem p = {order, .segments = segments, .shortest = SIZE_MAX, .ragged = ragged};
     p.offsets = host_bytes((segments + 1) * sizeof *p.offsets);
-    size_t length = random_length(longest), least = random_below(2) * random_below(20);
+    size_t longest = length, least = random_below(2) * random_below(20);
     for (size_t s = 0; s < segments; s++) {
         if (ragged) length = least + random_length(random_below(8) ? longest / 16 : longest);
         p.offsets[s + 1] = (int64_t)(p.count += length);
@@ -71,6 +85,13 @@ static problem random_problem(size_t segments, size_t longest, bool ragged,
                   p.order.descending ? "descending" : "ascending", riffle_get_threads(),
                   p.parameters ? p.parameters : "");
     return p;
+}
+
+static problem random_problem(size_t segments, size_t longest, bool ragged,
+                              const char *const *cpu_parameters)
+{
+    return problem_of(next_ordering(), segments, ragged ? longest : random_length(longest), ragged,
+                      cpu_parameters);
 }
 
 static riffle_view in_shape(const problem *p, riffle_view flat)
@@ -117,10 +138,11 @@ static const char *const sort_parameters[] = {
     NULL, "block_bytes=64 thread_bytes=256", "block_bytes=2048 thread_bytes=4096 counting_keys=300",
     "counting_keys=1000000000 thread_bytes=2048"};
 
-static void check_sort(problem p)
+static riffle_stream *stream_or_now(void) { return on_cpu && random_below(2) ? NULL : stream; }
+
+static void check_sort_carrying(problem p, size_t value_bytes)
 {
-    static const size_t sizes[] = {1, 3, 4, 4, 8, 8, 12, 40};
-    size_t bytes = riffle_type_bytes(p.order.type), value_bytes = PICK(sizes);
+    size_t bytes = riffle_type_bytes(p.order.type);
     int64_t *list = all_positions(&p);
     refine(&p, p.order, p.keys, list);
     riffle_sort_options options = {p.order.descending, p.ragged ? &p.device_offsets : NULL, NULL,
@@ -131,7 +153,7 @@ static void check_sort(problem p)
     const void *sorted = gather(p.keys, bytes, list, p.count);
 
     riffle_view keys = to_device(host_keys), out = random_below(2) ? keys : device_array(keys);
-    CHECK_OK(riffle_sort(on_cpu && random_below(2) ? NULL : stream, keys, out, &options));
+    CHECK_OK(riffle_sort(stream_or_now(), keys, out, &options));
     CHECK(holds(out, sorted));
 
     keys = to_device(host_keys);
@@ -139,12 +161,18 @@ static void check_sort(problem p)
     riffle_view values = to_device(host_values),
                 out_values = random_below(2) ? values : device_array(values),
                 indices = indices_room(&p);
-    CHECK_OK(riffle_argsort(stream, keys, indices, &options));
+    CHECK_OK(riffle_argsort(stream_or_now(), keys, indices, &options));
     CHECK_OK(riffle_sort_pairs(stream, keys, values, out, out_values, &options));
     CHECK(holds(out, sorted));
     CHECK(holds(out_values, gather(host_values.data, value_bytes, list, p.count)));
     CHECK(holds(indices, as_indices(&p, list, p.count)));
     release_arrays();
+}
+
+static void check_sort(problem p)
+{
+    static const size_t sizes[] = {1, 3, 4, 4, 8, 8, 12, 40};
+    check_sort_carrying(p, PICK(sizes));
 }
 
 static size_t scaled(size_t amount) { return amount * effort / 100 + 1; }
@@ -184,6 +212,28 @@ TEST(rows_and_segments_sort_independently)
     }
 }
 
+TEST(short_rows_of_every_length_sort)
+{
+    if (!on_cpu) skip_test("only the CPU has a network for each length");
+    for (size_t length = 1; length <= 260; length++)
+        for (size_t i = scaled(2); i > 0; i--)
+            check_sort(
+                problem_of(next_ordering(), 2 + random_below(80), length, false, sort_parameters));
+}
+
+TEST(long_sorts_of_pairs_narrower_than_a_word_are_stable)
+{
+    if (!on_cpu) skip_test("only the CPU sorts these in halves");
+    static const riffle_type types[] = {RIFFLE_U8, RIFFLE_F16, RIFFLE_I16, RIFFLE_F32};
+    for (size_t i = scaled(7); i > 0; i--) {
+        bool ragged = i % 3 == 0;
+        check_sort_carrying(problem_of((ordering){types[i % 4], random_below(2)},
+                                       ragged ? 8 : 1 + i % 2, 80000 + random_below(200000), ragged,
+                                       sort_parameters),
+                            1 + random_below(3));
+    }
+}
+
 TEST(lexsort_equals_stable_sorts_from_the_last_column)
 {
     for (size_t left = cases(300); left > 0; release_arrays(), left--) {
@@ -217,7 +267,7 @@ TEST(top_k_equals_the_start_of_a_stable_sort)
         size_t segments = random_below(2) ? 1 : 1 + random_below(30);
         problem p = random_problem(segments, 200 + scaled(20000) / segments, random_below(4) == 0,
                                    parameters);
-        size_t drawn = random_length(p.shortest),
+        size_t drawn = random_below(3) ? random_length(p.shortest) : random_below(34),
                k = random_below(6) && drawn < p.shortest ? drawn : p.shortest,
                bytes = riffle_type_bytes(p.order.type);
         int64_t *list = all_positions(&p);
@@ -229,8 +279,8 @@ TEST(top_k_equals_the_start_of_a_stable_sort)
         if (p.ragged || segments > 1)
             out = shaped(out, segments, k), indices = shaped(indices, segments, k);
         CHECK_OK(riffle_top_k(
-            stream, to_device(in_shape(&p, riffle_view_1d(p.order.type, p.keys, p.count))), k, out,
-            indices,
+            stream_or_now(), to_device(in_shape(&p, riffle_view_1d(p.order.type, p.keys, p.count))),
+            k, out, indices,
             &(riffle_top_k_options){!p.order.descending, p.ragged ? &p.device_offsets : NULL,
                                     p.parameters}));
         CHECK(holds(out, gather(p.keys, bytes, list, segments * k)));

@@ -108,6 +108,9 @@ typedef struct riffle_cpu_kernels {
 
     void (*stream_copy)(char *to, const char *from, size_t bytes, size_t lookahead_bytes);
     void (*fence)(void);
+    /* Each of the rows of `from` becomes a column of `to`. The strides are between rows. */
+    void (*transpose)(const char *from, ptrdiff_t from_stride, char *to, ptrdiff_t to_stride,
+                      size_t rows, size_t columns);
 
     /* The next three take no float that is special, and move equal keys freely. */
     /* Up to `block_keys`. `from` may be `to`. */

@@ -1,16 +1,21 @@
 /* The sort operation on the CPU: scratch, and what follows from the order for each output. */
 #include "backend/cpu/sort.h"
 
+#include "backend/cpu/merge_span.h"
 #include "backend/cpu/move_item.h"
 #include "backend/scratch.h"
 #include "base/pool.h"
 
 enum { BLOCK_BYTES, THREAD_BYTES, COUNTING_KEYS };
 
+/* What each thread may use beyond one copy of the keys and values. */
+enum { SPARE_BYTES = 512 << 10 };
+
 typedef struct sort_work {
     const riffle_sort_job *job;
     riffle_sort_tuning tuning;
     size_t element_bytes; /* of scratch */
+    size_t spare_bytes;   /* that each worker has besides */
     size_t worker_bytes;  /* if a worker needs only a fixed amount of it; else 0 */
     char *scratch;
 } sort_work;
@@ -37,10 +42,16 @@ static void lay_out(sort_work *work, const riffle_plan *plan, riffle_address *re
                   (values_stay(job) && job->value_bytes > sizeof(uint64_t) ? job->value_bytes : 0)
         : order->infinity ? order->bytes
                           : 0;
+    work->spare_bytes = CACHE_LINE;
+    if (job->value_bytes && order->bytes + job->value_bytes < sizeof(uint64_t) &&
+        job->length > SPARE_BYTES / sizeof(uint64_t)) {
+        work->element_bytes = order->bytes + job->value_bytes;
+        work->spare_bytes = SPARE_BYTES;
+    }
     size_t batch = max_size(job->length, RIFFLE_BATCH_KEYS),
-           all = job->count * work->element_bytes + plan->tiles * CACHE_LINE;
+           all = job->count * work->element_bytes + plan->tiles * work->spare_bytes;
     work->worker_bytes = plan->tiles * batch < job->count
-                             ? round_up(batch * work->element_bytes + CACHE_LINE, CACHE_LINE)
+                             ? round_up(batch * work->element_bytes + work->spare_bytes, CACHE_LINE)
                              : 0;
     if (work->element_bytes)
         work->scratch =
@@ -125,21 +136,10 @@ static bool write_pairs(const riffle_sort_job *job, const riffle_batch *batch,
     return arrangement->holds_keys || from != to;
 }
 
-static void sort_batch(void *context, const riffle_batch *batch)
+static void sort_whole(const riffle_sort_job *job, const riffle_sort_tuning *tuning,
+                       const riffle_batch *batch, char *scratch)
 {
-    const sort_work *work = context;
-    const riffle_sort_job *job = work->job;
     const riffle_order *order = &job->columns->order;
-    riffle_sort_tuning tuning = work->tuning;
-    tuning.threads = batch->threads;
-    if (tuning.counts)
-        tuning.counts +=
-            batch->worker * riffle_counting_bytes(order->bytes) / sizeof *tuning.counts;
-    size_t skipped = work->worker_bytes
-                         ? batch->worker * work->worker_bytes
-                         : batch->worker_first * work->element_bytes + batch->worker * CACHE_LINE;
-    char *scratch = work->scratch ? work->scratch + skipped : NULL;
-
     if (job->indices.memory || job->value_bytes) {
         riffle_arrangement arrangement = {
             job->columns,
@@ -148,16 +148,87 @@ static void sort_batch(void *context, const riffle_batch *batch)
             batch->rows,
             batch->length,
             job->value_bytes ? scratch : riffle_element(job->indices, batch->first, 8)};
-        riffle_arrange(&tuning, &arrangement);
+        riffle_arrange(tuning, &arrangement);
         if (!job->value_bytes) write_indices(job, batch, &arrangement);
         if (!job->value_bytes || write_pairs(job, batch, &arrangement)) return;
     }
     char *from = riffle_element(job->columns->keys, batch->first, order->bytes),
          *to = riffle_element(job->out_keys, batch->first, order->bytes);
     if (batch->rows > 1)
-        riffle_sort_short_rows(&tuning, order, from, to, batch->rows, batch->length, scratch);
+        riffle_sort_short_rows(tuning, order, from, to, batch->rows, batch->length, scratch);
     else
-        riffle_sort_keys(&tuning, order, from, to, batch->length, scratch);
+        riffle_sort_keys(tuning, order, from, to, batch->length, scratch);
+}
+
+typedef struct halves {
+    riffle_merge_style style;
+    riffle_run staged, out;
+    size_t middle;
+} halves;
+
+static void stage_halves(void *context, size_t share, size_t begin, size_t end)
+{
+    (void)share;
+    const halves *work = context;
+    riffle_run from = riffle_run_part(&work->style, &work->out, begin, end),
+               to = riffle_run_part(&work->style, &work->staged, begin, end);
+    memcpy(riffle_host_pointer(to.keys), riffle_host_pointer(from.keys),
+           from.capacity * work->style.order.bytes);
+    memcpy(riffle_host_pointer(to.values), riffle_host_pointer(from.values),
+           from.capacity * work->style.value_bytes);
+}
+
+static void merge_halves(void *context, size_t share, size_t begin, size_t end)
+{
+    (void)share;
+    const halves *work = context;
+    riffle_run low = riffle_run_part(&work->style, &work->staged, 0, work->middle),
+               high =
+                   riffle_run_part(&work->style, &work->staged, work->middle, work->out.capacity);
+    riffle_merge_span(&work->style, &low, &high, &work->out, begin, end);
+}
+
+/* Pairs narrower than a slot may have no `room` for all their slots, only for one copy of them. */
+static void sort_within(const riffle_sort_job *job, const riffle_sort_tuning *tuning,
+                        riffle_batch batch, char *scratch, size_t room)
+{
+    size_t count = batch.length, bytes = job->columns->order.bytes, middle = count / 2;
+    if (count * sizeof(uint64_t) <= room) {
+        sort_whole(job, tuning, &batch, scratch);
+        return;
+    }
+    halves work = {
+        {job->columns->order, job->value_bytes, .tile_keys = RIFFLE_MAX_TILE_BYTES / 2 / bytes},
+        {{scratch, 0}, {scratch, count * bytes}, .capacity = count},
+        .middle = middle};
+    work.out = riffle_run_part(&work.style, &(riffle_run){job->out_keys, job->out_values},
+                               batch.first, batch.first + count);
+    batch.length = middle;
+    sort_within(job, tuning, batch, scratch, room);
+    batch.first += middle;
+    batch.length = count - middle;
+    sort_within(job, tuning, batch, scratch, room);
+    riffle_parallel_shares(stage_halves, &work, count, batch.threads);
+    riffle_parallel_shares(merge_halves, &work, count, batch.threads);
+}
+
+static void sort_batch(void *context, const riffle_batch *batch)
+{
+    const sort_work *work = context;
+    riffle_sort_tuning tuning = work->tuning;
+    tuning.threads = batch->threads;
+    if (tuning.counts)
+        tuning.counts += batch->worker * riffle_counting_bytes(work->job->columns->order.bytes) /
+                         sizeof *tuning.counts;
+    size_t skipped = work->worker_bytes ? batch->worker * work->worker_bytes
+                                        : batch->worker_first * work->element_bytes +
+                                              batch->worker * work->spare_bytes;
+    char *scratch = work->scratch ? work->scratch + skipped : NULL;
+    if (work->spare_bytes == SPARE_BYTES)
+        sort_within(work->job, &tuning, *batch, scratch,
+                    batch->length * work->element_bytes + SPARE_BYTES);
+    else
+        sort_whole(work->job, &tuning, batch, scratch);
 }
 
 static riffle_status plan_sort(const riffle_device *device, const void *description,

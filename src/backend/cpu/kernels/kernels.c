@@ -6,6 +6,7 @@
 #include "quantize.h"
 #include "sort.h"
 #include "split.h"
+#include "tiles.h"
 #include "trace_path.h"
 
 static bool is_sorted(const riffle_order *order, const char *keys, size_t count)
@@ -24,6 +25,7 @@ const riffle_cpu_kernels VERSIONED(kernels) = {
     .number_path = number_path,
     .stream_copy = stream_copy,
     .fence = stream_fence,
+    .transpose = VERSIONED(transpose),
     .sort_block = VERSIONED(sort_block),
     .sort_rows = VERSIONED(sort_rows),
     .block_keys = LANES * MOST_ROWS,

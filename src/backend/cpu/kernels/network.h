@@ -154,38 +154,4 @@ ALWAYS_INLINE void within_groups(vec *matrix, size_t group_rows, size_t groups, 
     }
 }
 
-/* Turns `count` <= LANES rows, a power of two, into the first lane's elements, then the second's...
- */
-ALWAYS_INLINE void transpose(vec *rows, size_t count)
-{
-    UNROLLED
-    for (size_t round = 0; round < 6; round++) {
-        if ((size_t)1 << round >= count) continue;
-        vec zipped[LANES + 1];
-        UNROLLED
-        for (size_t i = 0; i < count / 2; i++) {
-            zipped[2 * i] = rows[i];
-            zipped[2 * i + 1] = rows[i + count / 2];
-            vec_zip(&zipped[2 * i], &zipped[2 * i + 1]);
-        }
-        UNROLLED
-        for (size_t i = 0; i < count; i++)
-            rows[i] = zipped[i];
-    }
-}
-
-/* Opaque, or the compiler keeps an address for each of a tile's lines, mostly on the stack. */
-ALWAYS_INLINE uintptr_t step(uintptr_t address, size_t bytes)
-{
-    address += bytes;
-    __asm__("" : "+r"(address));
-    return address;
-}
-
-/* Where the tile for position `at` starts. The last overlaps the one before, if there is one. */
-ALWAYS_INLINE size_t tile_start(size_t at, size_t length)
-{
-    return length < LANES ? 0 : min_size(at, length - LANES);
-}
-
 #endif

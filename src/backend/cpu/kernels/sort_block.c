@@ -2,6 +2,7 @@
  * each lane. */
 #include "network.h"
 #include "sort.h"
+#include "tiles.h"
 
 /* Padding is at most a third of a matrix. */
 typedef struct matrix_shape {
@@ -123,7 +124,7 @@ ALWAYS_INLINE void store_columns(const vec_order *order, const vec *matrix, size
 {
     for (size_t row = 0; row < length; row += LANES) {
         size_t first = tile_start(row, length);
-        const vec *lines = (const vec *)step((uintptr_t)matrix, first * VECTOR_BYTES);
+        const vec *lines = (const vec *)step_address((uintptr_t)matrix, first * VECTOR_BYTES);
         vec tile[LANES];
         UNROLLED
         for (size_t i = 0; i < LANES; i++)
@@ -131,7 +132,8 @@ ALWAYS_INLINE void store_columns(const vec_order *order, const vec *matrix, size
         transpose(tile, LANES);
         uintptr_t at = (uintptr_t)to + first * LANE_BYTES, end = (uintptr_t)to + count * LANE_BYTES;
         UNROLLED
-        for (size_t column = 0; column < LANES; column++, at = step(at, length * LANE_BYTES)) {
+        for (size_t column = 0; column < LANES;
+             column++, at = step_address(at, length * LANE_BYTES)) {
             vec keys = keys_of(order, tile[column]);
             if (__builtin_expect(at + VECTOR_BYTES <= end, 1))
                 vec_store((void *)at, keys);
@@ -223,7 +225,8 @@ ALWAYS_INLINE void load_columns(const vec_order order, const char *from, size_t 
                   end = (uintptr_t)from + count * LANE_BYTES;
         vec tile[LANES];
         UNROLLED
-        for (size_t column = 0; column < LANES; column++, at = step(at, length * LANE_BYTES)) {
+        for (size_t column = 0; column < LANES;
+             column++, at = step_address(at, length * LANE_BYTES)) {
             prefetch(at + length * VECTOR_BYTES);
             vec keys = __builtin_expect(at + VECTOR_BYTES <= end, 1) ? vec_load((const void *)at)
                        : at < end ? vec_load_first((const void *)at, (end - at) / LANE_BYTES)
@@ -231,7 +234,7 @@ ALWAYS_INLINE void load_columns(const vec_order order, const char *from, size_t 
             tile[column] = ranks_of(&order, keys);
         }
         transpose(tile, LANES);
-        vec *lines = (vec *)step((uintptr_t)matrix, first * VECTOR_BYTES);
+        vec *lines = (vec *)step_address((uintptr_t)matrix, first * VECTOR_BYTES);
         UNROLLED
         for (size_t i = 0; i < LANES; i++)
             lines[i] = tile[i];
