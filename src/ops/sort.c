@@ -77,18 +77,11 @@ static riffle_address address_of(const riffle_operand *operand)
 
 /* Without a call, it runs now on the device. */
 ALWAYS_INLINE riffle_status submit(const riffle_call *call, riffle_device *device,
-                                   const riffle_operand *keys, const sort_request *request,
-                                   const sort_operands *others)
+                                   const sort_request *request, const riffle_sort_column *columns,
+                                   size_t count, const sort_operands *others)
 {
     const riffle_sort_options *options = &request->options;
-    riffle_sort_column columns[RIFFLE_MAX_COLUMNS];
-    for (size_t c = 0; c < request->column_count; c++) {
-        bool descending =
-            options->descending_columns ? options->descending_columns[c] : options->descending;
-        columns[c].order = riffle_order_of(request->columns[c].type, descending);
-        columns[c].keys = keys[c].address;
-    }
-    size_t count = keys->extent.count, length = request->columns->shape[request->columns->rank - 1];
+    size_t length = request->columns->shape[request->columns->rank - 1];
     if ((request->selects && request->k == 0) || (count == 0 && !options->offsets))
         return RIFFLE_OK;
     riffle_sort_job job = {
@@ -120,6 +113,13 @@ ALWAYS_INLINE riffle_status submit(const riffle_call *call, riffle_device *devic
                 : riffle_queue_submit(NULL, device, &operation);
 }
 
+ALWAYS_INLINE riffle_order order_of_column(const sort_request *request, size_t column)
+{
+    const bool *directions = request->options.descending_columns;
+    return riffle_order_of(request->columns[column].type,
+                           directions ? directions[column] : request->options.descending);
+}
+
 static riffle_status check_and_sort(riffle_stream *stream, const sort_request *request)
 {
     riffle_operand operands[RIFFLE_MAX_COLUMNS + 5];
@@ -145,7 +145,11 @@ static riffle_status check_and_sort(riffle_stream *stream, const sort_request *r
         TRY(check_output(&call, request, others.out_values, request->values->type,
                          request->values->item_bytes));
     riffle_status status = riffle_call_pack(&call);
-    if (status == RIFFLE_OK) status = submit(&call, call.device, operands, request, &others);
+    riffle_sort_column columns[RIFFLE_MAX_COLUMNS];
+    for (size_t c = 0; c < request->column_count; c++)
+        columns[c] = (riffle_sort_column){order_of_column(request, c), operands[c].address};
+    if (status == RIFFLE_OK)
+        status = submit(&call, call.device, request, columns, operands->extent.count, &others);
     return riffle_call_unpack(&call, status);
 }
 
@@ -187,12 +191,11 @@ ALWAYS_INLINE riffle_status sort(riffle_stream *stream, const sort_request *requ
         sort_request general = *request;
         return check_and_sort(stream, &general);
     }
-    riffle_operand column, outputs[2];
-    column.extent.count = count;
-    column.address = (riffle_address){(void *)keys, 0};
+    riffle_sort_column column = {order_of_column(request, 0), {(void *)keys, 0}};
+    riffle_operand outputs[2];
     outputs[0].address = (riffle_address){(void *)out, 0};
     outputs[1].address = (riffle_address){(void *)indices, 0};
-    return submit(NULL, cpu.devices[0], &column, request,
+    return submit(NULL, cpu.devices[0], request, &column, count,
                   &(sort_operands){.out = &outputs[0], .indices = &outputs[1]});
 }
 

@@ -170,10 +170,11 @@ void riffle_arrange(const riffle_sort_tuning *tuning, riffle_arrangement *arrang
     arrangement->holds_keys =
         !format.dropped_bits && !survey.has_specials && arrangement->column_count == 1;
     riffle_parallel_shares(pack_share, arrangement, count, tuning->threads);
-    if (arrangement->rows > 1)
+    bool all_equal = survey.lowest == survey.highest;
+    if (!all_equal && arrangement->rows > 1)
         riffle_kernels_for(8)->sort_rows(&slot_order, arrangement->slots, arrangement->slots,
                                          arrangement->rows, arrangement->length);
-    else
+    else if (!all_equal)
         sort_slots(tuning, arrangement->slots, count);
 
     arranger a = {*tuning, arrangement, ~(UINT64_MAX << format.index_bits), !format.dropped_bits};

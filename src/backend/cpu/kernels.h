@@ -122,6 +122,7 @@ typedef struct riffle_cpu_kernels {
     size_t (*partition)(const riffle_order *order, const char *from, char *to, size_t count,
                         int64_t pivot);
     size_t block_keys;
+    size_t register_keys; /* a block up to this is sorted without passes through memory */
 
     void (*reverse)(const char *from, char *to, size_t count); /* `from` may be `to` */
     riffle_survey (*survey)(const riffle_order *order, const char *keys, size_t count);

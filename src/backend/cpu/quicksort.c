@@ -7,19 +7,15 @@
  * Keys that make up much of a range are counted and left out, since the network takes as long over
  * equal keys as over any others.
  *
- * Several threads partition a range together, each a piece of it, until every thread has a range
- * of its own. */
+ * Several threads partition a range together until every thread has a range of its own. */
 #include "backend/cpu/quicksort.h"
 
 #include "base/pool.h"
 
-enum { MOST_SAMPLES = 1024, MOST_PIECES = 64, LEAST_PIECE_BYTES = 32768 };
+enum { MOST_SAMPLES = 1024, LEAST_PROBED = 4 * RIFFLE_PROBES };
 
 /* Bad pivots allowed on any one path. */
 enum { PATIENCE = 8 };
-
-/* Fewer keys are sorted sooner as they are. */
-enum { LEAST_PROXIES = 257, LEAST_PROBED = 4 * RIFFLE_PROBES };
 
 typedef struct sorter {
     const riffle_cpu_kernels *kernels;
@@ -118,7 +114,7 @@ static void finish(const sorter *s, riffle_key_range range)
     if (range.count <= 1 || range.lowest == range.highest) {
         if (range.from != range.to && range.count)
             memcpy(range.to, range.from, range.count * range.order.bytes);
-    } else if (!s->by_proxies || range.count < LEAST_PROXIES ||
+    } else if (!s->by_proxies || range.count <= s->kernels->register_keys ||
                (has_both_signs(&range) && range.count <= s->kernels->block_keys)) {
         s->kernels->sort_block(&range.order, range.from, range.to, range.count);
     } else if (has_both_signs(&range)) {
@@ -192,88 +188,7 @@ static void sort_alone(const sorter *s, riffle_key_range range, size_t patience)
     finish(s, range);
 }
 
-typedef struct shared_partition {
-    const sorter *sorter;
-    const riffle_key_range *range;
-    int64_t pivot;
-    size_t pieces, low_counts[MOST_PIECES], low_total, misplaced;
-} shared_partition;
-
-static size_t piece_start(const shared_partition *work, size_t piece)
-{
-    return share_start(work->range->count, work->pieces, piece);
-}
-
-static void partition_piece(void *context, size_t piece)
-{
-    shared_partition *work = context;
-    const riffle_key_range *range = work->range;
-    size_t first = piece_start(work, piece), offset = first * range->order.bytes;
-    work->low_counts[piece] =
-        work->sorter->kernels->partition(&range->order, range->from + offset, range->to + offset,
-                                         piece_start(work, piece + 1) - first, work->pivot);
-}
-
-/* Where the misplaced key with that number is, among the high keys before the boundary or the low
- * keys after it, and how many follow it without a gap. With no such key, their number. */
-static size_t find_misplaced(const shared_partition *work, bool high, size_t number,
-                             size_t *stretch)
-{
-    size_t passed = 0;
-    for (size_t piece = 0; piece < work->pieces; piece++) {
-        size_t first = piece_start(work, piece), middle = first + work->low_counts[piece];
-        size_t begin = high ? middle : max_size(first, work->low_total);
-        size_t end = max_size(begin, high ? min_size(piece_start(work, piece + 1), work->low_total)
-                                          : middle);
-        if (number - passed < end - begin) {
-            *stretch = end - begin - (number - passed);
-            return begin + number - passed;
-        }
-        passed += end - begin;
-    }
-    return passed;
-}
-
-static void swap_bytes(char *a, char *b, size_t bytes)
-{
-    char held[2048];
-    for (size_t done = 0, step; done < bytes; done += step) {
-        step = min_size(sizeof held, bytes - done);
-        memcpy(held, a + done, step);
-        memcpy(a + done, b + done, step);
-        memcpy(b + done, held, step);
-    }
-}
-
-static void swap_misplaced(void *context, size_t piece)
-{
-    const shared_partition *work = context;
-    size_t bytes = work->range->order.bytes,
-           end = share_start(work->misplaced, work->pieces, piece + 1);
-    for (size_t done = share_start(work->misplaced, work->pieces, piece), count; done < end;
-         done += count) {
-        size_t highs = 0, lows = 0, high = find_misplaced(work, true, done, &highs),
-               low = find_misplaced(work, false, done, &lows);
-        count = min_size(min_size(highs, lows), end - done);
-        swap_bytes(work->range->to + high * bytes, work->range->to + low * bytes, count * bytes);
-    }
-}
-
-static size_t partition_together(const sorter *s, const riffle_key_range *range, int64_t pivot,
-                                 size_t threads)
-{
-    size_t pieces = min_size(min_size(threads, MOST_PIECES),
-                             range->count * range->order.bytes / LEAST_PIECE_BYTES + 2);
-    shared_partition work = {s, range, pivot, pieces};
-    riffle_parallel(partition_piece, &work, pieces);
-    for (size_t piece = 0; piece < pieces; piece++)
-        work.low_total += work.low_counts[piece];
-    work.misplaced = find_misplaced(&work, true, SIZE_MAX / 2, &(size_t){0});
-    riffle_parallel(swap_misplaced, &work, pieces);
-    return work.low_total;
-}
-
-enum { MOST_RANGES = 2 * MOST_PIECES };
+enum { MOST_RANGES = 2 * RIFFLE_MOST_PIECES };
 
 typedef struct shared_sort {
     sorter sorter;
@@ -307,7 +222,7 @@ static void sort_together(sorter s, const riffle_key_range *whole, size_t thread
     work.sorter = s;
     work.count = 0;
     add_range(&work, *whole);
-    size_t fair = divide_up(whole->count, min_size(threads, MOST_PIECES));
+    size_t fair = divide_up(whole->count, min_size(threads, RIFFLE_MOST_PIECES));
     while (work.count < min_size(4 * threads, MOST_RANGES)) {
         riffle_key_range range = work.ranges[work.count - 1], sides[2];
         if (work_in(&range) <= fair + fair / 8 || range.count <= s.block_keys ||
@@ -322,7 +237,7 @@ static void sort_together(sorter s, const riffle_key_range *whole, size_t thread
             add_range(&work, range);
             continue;
         }
-        cut(&range, pivot, partition_together(&s, &range, pivot, threads), sides);
+        cut(&range, pivot, riffle_partition_together(&range, pivot, threads), sides);
         add_range(&work, sides[0]);
         add_range(&work, sides[1]);
     }

@@ -45,6 +45,10 @@ static inline size_t riffle_open_gap(const riffle_order *order, char *keys, size
     return place;
 }
 
+/* shared_partition.c. As the kernel `partition`, on up to RIFFLE_MOST_PIECES threads. */
+#define RIFFLE_MOST_PIECES ((size_t)64)
+size_t riffle_partition_together(const riffle_key_range *range, int64_t pivot, size_t threads);
+
 /* proxies.c. Sorts a block of 64-bit keys. False, with them permuted in `to`, if they turn out to
  * be unsuitable. */
 bool riffle_sort_by_proxies(const riffle_key_range *range);

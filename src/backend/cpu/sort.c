@@ -13,7 +13,8 @@ enum { SPARE_BYTES = 512 << 10 };
 
 typedef struct sort_work {
     const riffle_sort_job *job;
-    riffle_sort_tuning tuning;
+    const size_t *parameters;
+    size_t *counts;
     size_t element_bytes; /* of scratch */
     size_t spare_bytes;   /* that each worker has besides */
     size_t worker_bytes;  /* if a worker needs only a fixed amount of it; else 0 */
@@ -25,15 +26,14 @@ static bool values_stay(const riffle_sort_job *job)
     return job->value_bytes && riffle_same_address(job->values, job->out_values);
 }
 
-static void lay_out(sort_work *work, const riffle_plan *plan, riffle_address *rest)
+ALWAYS_INLINE void lay_out(sort_work *work, const riffle_plan *plan, riffle_address *rest)
 {
     const riffle_sort_job *job = work->job;
     const riffle_order *order = &job->columns->order;
-    work->tuning = (riffle_sort_tuning){plan->parameters[BLOCK_BYTES],
-                                        plan->parameters[COUNTING_KEYS], plan->tiles};
-    if (riffle_is_counted(&work->tuning, order, job->length))
-        work->tuning.counts =
-            riffle_carve_host(rest, plan->tiles * riffle_counting_bytes(order->bytes));
+    work->parameters = plan->parameters;
+    if (riffle_is_counted(&(riffle_sort_tuning){.counting_keys = plan->parameters[COUNTING_KEYS]},
+                          order, job->length))
+        work->counts = riffle_carve_host(rest, plan->tiles * riffle_counting_bytes(order->bytes));
     /* Indices are their own slots. Values that fit a slot pass through it to be sorted in place. */
     work->element_bytes =
         job->indices.memory ? 0
@@ -215,8 +215,8 @@ static void sort_within(const riffle_sort_job *job, const riffle_sort_tuning *tu
 static void sort_batch(void *context, const riffle_batch *batch)
 {
     const sort_work *work = context;
-    riffle_sort_tuning tuning = work->tuning;
-    tuning.threads = batch->threads;
+    riffle_sort_tuning tuning = {work->parameters[BLOCK_BYTES], work->parameters[COUNTING_KEYS],
+                                 batch->threads, work->counts};
     if (tuning.counts)
         tuning.counts += batch->worker * riffle_counting_bytes(work->job->columns->order.bytes) /
                          sizeof *tuning.counts;

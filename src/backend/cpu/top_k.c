@@ -141,10 +141,9 @@ static int64_t limit_from_window(const selector *s, const char *keys, size_t cou
            window = min_size(count, max_size(s->window_keys, 8 * groups)) / groups * groups;
     if (window < 2 * groups) return riffle_highest_rank(s->order.bytes);
     riffle_kernels_for(s->order.bytes)->lower_minima(&s->order, keys, window, s->slots, groups);
-    riffle_key_range minima =
-        riffle_whole_range(&(riffle_order){.bytes = s->order.bytes}, s->slots, s->slots, groups);
-    riffle_quicksort(&minima, s->tuning.block_bytes, 1);
-    return riffle_rank(&minima.order, s->slots, s->k - 1);
+    riffle_order ranks = {.bytes = s->order.bytes};
+    riffle_sort_keys(&s->tuning, &ranks, s->slots, s->slots, groups, NULL);
+    return riffle_rank(&ranks, s->slots, s->k - 1);
 }
 
 static void select_best(selector *s, const char *keys, size_t count, char *best, char *indices,

@@ -29,6 +29,7 @@ const riffle_cpu_kernels VERSIONED(kernels) = {
     .sort_block = VERSIONED(sort_block),
     .sort_rows = VERSIONED(sort_rows),
     .block_keys = LANES * MOST_ROWS,
+    .register_keys = LANES * MOST_GROUP_ROWS,
     .partition = VERSIONED(partition),
     .reverse = VERSIONED(reverse),
     .survey = VERSIONED(survey),

@@ -7,10 +7,10 @@
 #ifndef RIFFLE_KERNELS_NETWORK_H
 #define RIFFLE_KERNELS_NETWORK_H
 
-#include "backend/cpu/simd/simd.h"
+#include "sort.h"
 
 /* Columns that stay apart may have twice the groups. */
-enum { MOST_GROUP_ROWS = 16, MOST_GROUPS = 8 };
+enum { MOST_GROUPS = MOST_ROWS / MOST_GROUP_ROWS };
 
 ALWAYS_INLINE void order_rows(vec *low, vec *high)
 {
@@ -101,10 +101,12 @@ ALWAYS_INLINE void cross_lanes(vec *rows, vec *mirrors, size_t count, size_t wid
     }
 }
 
-/* The first pass of a merge within each column, of 2^level groups with the fewer that follow. */
-ALWAYS_INLINE void across_groups(vec *matrix, size_t group_rows, size_t groups, size_t level)
+/* The first pass of a merge within each column, of 2^level groups with up to as many that follow.
+ * It takes `count` rows of each: of the former from `row` up, of the latter from `mirror` down. */
+ALWAYS_INLINE void across_groups(vec *row, vec *mirror, size_t count, size_t group_rows,
+                                 size_t groups, size_t level)
 {
-    for (vec *row = matrix, *mirror = matrix + group_rows; mirror-- > matrix; row++) {
+    for (; count > 0; count--, row++, mirror--) {
         vec rows[MOST_GROUP_ROWS];
         UNROLLED
         for (size_t g = 0; g < groups; g++)

@@ -20,9 +20,11 @@ bool VERSIONED(is_constant)(const char *keys, size_t count)
     for (size_t at = 0;; at = min_size(at + BATCH * LANES - skew, last), skew = 0) {
         vec difference = vec_splat(0);
         UNROLLED
-        for (size_t i = 0; i < BATCH; i++)
-            difference =
-                vec_or(difference, vec_xor(first, vec_load(keys + (at + i * LANES) * LANE_BYTES)));
+        for (size_t i = 0; i < BATCH; i++) {
+            const char *some = keys + (at + i * LANES) * LANE_BYTES;
+            if (i * VECTOR_BYTES % CACHE_LINE == 0) prefetch((uintptr_t)some + 4096);
+            difference = vec_or(difference, vec_xor(first, vec_load(some)));
+        }
         if (!is_zero(difference)) return false;
         if (at == last) return true;
     }

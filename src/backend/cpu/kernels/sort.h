@@ -4,8 +4,8 @@
 
 #include "ranks.h"
 
-/* The most vectors in a block. */
-#define MOST_ROWS 128
+/* The most vectors in a block, and in a group of them that the registers hold. */
+enum { MOST_ROWS = 128, MOST_GROUP_ROWS = 16 };
 
 void VERSIONED(sort_block)(const riffle_order *order, const char *from, char *to, size_t count);
 void VERSIONED(sort_rows)(const riffle_order *order, const char *from, char *to, size_t rows,

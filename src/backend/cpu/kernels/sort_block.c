@@ -41,15 +41,18 @@ __attribute__((noinline)) static void finish_groups(vec *matrix, matrix_shape sh
     pass_within_as(matrix, shape, true);
 }
 
-__attribute__((noinline)) static void merge_groups(vec *matrix, matrix_shape shape)
+/* The first pass for rows begin..end of the first group. */
+__attribute__((noinline)) static void merge_groups(vec *matrix, matrix_shape shape, size_t begin,
+                                                   size_t end)
 {
     UNROLLED
     for (size_t groups = 2; groups <= 2 * MOST_GROUPS; groups++)
         if (groups == shape.groups)
-            across_groups(matrix, shape.group_rows, groups, floor_log2(groups - 1));
+            across_groups(matrix + begin, matrix + shape.group_rows - 1 - begin, end - begin,
+                          shape.group_rows, groups, floor_log2(groups - 1));
 }
 
-/* Padding fills the last group. It stays at the end of each column, and so needs no work. */
+/* Padding, up to a multiple of four rows, stays at the end of each column and so needs no work. */
 static void sort_columns(vec *matrix, size_t rows, size_t group_rows)
 {
     size_t whole = group_rows == 12 ? rows / 12 : rows / MOST_GROUP_ROWS;
@@ -61,7 +64,11 @@ static void sort_columns(vec *matrix, size_t rows, size_t group_rows)
         size_t merged = 0;
         for (size_t taken; merged + run < groups; merged += taken) {
             taken = min_size(2 * run, groups - merged);
-            merge_groups(matrix + merged * group_rows, (matrix_shape){group_rows, taken});
+            vec *first = matrix + merged * group_rows;
+            size_t padded = merged + taken > whole ? group_rows - rest.group_rows : 0;
+            if (padded && taken - 1 > run)
+                merge_groups(first, (matrix_shape){group_rows, taken - 1}, 0, padded);
+            merge_groups(first, (matrix_shape){group_rows, taken}, padded, group_rows);
         }
         finish_groups(matrix, (matrix_shape){group_rows, min_size(merged, whole)});
         if (merged > whole) finish_groups(matrix + whole * group_rows, rest);
@@ -239,7 +246,7 @@ ALWAYS_INLINE void load_columns(const vec_order order, const char *from, size_t 
         for (size_t i = 0; i < LANES; i++)
             lines[i] = tile[i];
     }
-    for (size_t row = length; row < round_up(length, length <= 4 ? 4 : MOST_GROUP_ROWS); row++)
+    for (size_t row = length; row < round_up(length, 4); row++)
         matrix[row] = vec_splat(LANE_MAX);
 }
 
