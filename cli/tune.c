@@ -60,6 +60,7 @@ static riffle_status tune_row(tuner *t, size_t index, int64_t until)
     search_result found, *total = &t->outcomes[index].found;
     TRY(search(&t->lab, s, (search_rules){LEAST_GAIN, MOST_LOSS, until}, &found));
     total->was_crowded = found.was_crowded;
+    total->was_cut_short = found.was_cut_short;
     total->tried += found.tried;
     if (found.speedup == 1 && !is_new) return RIFFLE_OK;
     if (found.speedup > 1) TRY(adopt_setting(&t->lab, s, &found.best, 1));
@@ -69,27 +70,20 @@ static riffle_status tune_row(tuner *t, size_t index, int64_t until)
     return RIFFLE_OK;
 }
 
-static bool needs_search(const tuner *t, size_t index)
+static bool is_settled(const outcome *result)
 {
-    return t->subjects.items[index].cost_count == 0 || t->outcomes[index].found.was_crowded;
+    return !result->found.was_cut_short && !result->found.was_crowded;
 }
 
-static size_t count_unsettled(const tuner *t, size_t from)
-{
-    size_t count = 0;
-    for (size_t i = from; i < t->subjects.count; i++)
-        count += needs_search(t, i);
-    return count;
-}
-
-/* Later passes return to the rows that were searched while the machine was busy. */
+/* Later passes return to the rows whose turn was too short, or fell in a busy spell. */
 static riffle_status search_rows(tuner *t, int64_t until)
 {
-    for (size_t pass = 0; pass < SEARCH_PASSES && (!pass || monotonic_ns() < until); pass++) {
-        for (size_t i = 0; i < t->subjects.count; i++) {
-            if (!needs_search(t, i)) continue;
+    for (size_t pass = 0; pass < SEARCH_PASSES; pass++) {
+        int64_t start = monotonic_ns();
+        for (size_t i = 0; i < t->subjects.count && (!pass || monotonic_ns() < until); i++) {
+            if (is_settled(&t->outcomes[i])) continue;
             progress_show(pass ? "tuning again" : "tuning", i, t->subjects.count);
-            TRY(unless_over(tune_row(t, i, share_of_time(until, count_unsettled(t, i)))));
+            TRY(unless_over(tune_row(t, i, turn_ends(&t->subjects, i, start, until))));
         }
     }
     return RIFFLE_OK;
@@ -123,26 +117,30 @@ static json_t *describe_row(const tuner *t, size_t index)
 
 static riffle_status report(const tuner *t)
 {
-    size_t written = 0, changed = 0, crowded = 0;
+    size_t written = 0, changed = 0, crowded = 0, cut_short = 0;
     json_t *rows = json_array();
     for (size_t i = 0; i < t->subjects.count; i++) {
         if (t->subjects.items[i].cost_count == 0) continue;
         written++;
         changed += t->outcomes[i].found.speedup > 1;
         crowded += t->outcomes[i].found.was_crowded;
+        cut_short += t->outcomes[i].found.was_cut_short;
         if (t->json) json_array_append_new(rows, describe_row(t, i));
     }
     size_t left = t->subjects.count - written;
     if (t->json)
-        return print_json(json_pack("{ss sI sI so}", "table", t->table.path, "not_reached",
-                                    (json_int_t)left, "crowded", (json_int_t)crowded, "rows",
-                                    rows));
+        return print_json(json_pack("{ss sI sI sI so}", "table", t->table.path, "not_reached",
+                                    (json_int_t)left, "cut_short", (json_int_t)cut_short, "crowded",
+                                    (json_int_t)crowded, "rows", rows));
     json_decref(rows);
     printf("Rows written to %s: %zu, of which %zu with new parameters\n", t->table.path, written,
            changed);
     if (crowded)
         printf("The machine was busy during %zu; an idle one may show more gains\n", crowded);
-    if (left) printf("The time ran out before %zu more; give more --seconds, or one --op\n", left);
+    if (cut_short || left)
+        printf("Time ran short for %zu, and %zu more were not reached; give more --seconds, or one "
+               "--op\n",
+               cut_short, left);
     return RIFFLE_OK;
 }
 
@@ -153,7 +151,8 @@ static riffle_status tune(tuner *t, const char *operation)
     TRY(save(t, &(subject_list){0}));
     t->outcomes = allocate_zeros(t->subjects.count, sizeof *t->outcomes);
     for (size_t i = 0; i < t->subjects.count; i++)
-        t->outcomes[i] = (outcome){t->subjects.items[i].setting, {.speedup = 1}};
+        t->outcomes[i] =
+            (outcome){t->subjects.items[i].setting, {.speedup = 1, .was_cut_short = true}};
     int64_t start = monotonic_ns();
     TRY(search_rows(t, start + (t->lab.deadline - start) / 3 * 2));
     TRY(save(t, &t->subjects));

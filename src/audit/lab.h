@@ -32,13 +32,6 @@ static inline riffle_status unless_over(riffle_status status)
                                                                                 : status;
 }
 
-/* The end of the first of `shares` equal parts of the time from now until `end`. */
-static inline int64_t share_of_time(int64_t end, size_t shares)
-{
-    int64_t now = monotonic_ns();
-    return now + (end - now) / (int64_t)shares;
-}
-
 riffle_status lab_look_up(const lab *l, const riffle_query *query, riffle_choice *choice);
 
 /* The lookup that the job's call makes first, found without running it. */

@@ -67,10 +67,11 @@ static riffle_status seek_rival(const live_audit *live, size_t index, int64_t un
 
 static riffle_status seek_rivals(const live_audit *live, int64_t until)
 {
+    int64_t start = monotonic_ns();
     size_t count = live->subjects->count;
     for (size_t i = 0; i < count; i++) {
         live->show("trying other parameters", i, count);
-        TRY(unless_over(seek_rival(live, i, share_of_time(until, count - i))));
+        TRY(unless_over(seek_rival(live, i, turn_ends(live->subjects, i, start, until))));
     }
     return RIFFLE_OK;
 }

@@ -104,7 +104,7 @@ static riffle_status read_value(const csv_reader *reader, const table_layout *la
     char mark = layout->decimal_mark, usual = reader->separator == ';' ? ',' : '.';
     if (!mark && strchr(cell, usual)) mark = usual;
     if (csv_number(cell, mark, value)) return RIFFLE_OK;
-    const char *problem = "is not a number; all columns but name, class, config and error are";
+    const char *problem = "is not a number; only name, class, config and error hold text";
     if (!*cell)
         problem = "is empty; give a number, or a reason in an 'error' column";
     else if (csv_number(cell, '.', value) || csv_number(cell, ',', value))

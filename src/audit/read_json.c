@@ -23,7 +23,8 @@ static riffle_status add_times(const json_t *entry, benchmark identity, double s
     double values[MOST_DIMENSIONS];
     for (size_t d = 0; d < set->dimension_count; d++) {
         const json_t *time = json_object_get(entry, set->dimensions[d]);
-        if (json_is_null(time)) return records_add(set, identity, line, "no finite time", NULL);
+        if (json_is_null(time) || json_is_array(time))
+            return records_add(set, identity, line, "no finite time", NULL);
         if (!json_is_number(time) || json_number_value(time) < 0)
             return fail_at(set->file, line, "the record needs a time in \"%s\"",
                            set->dimensions[d]);
@@ -77,7 +78,7 @@ static const json_format *format_with_key(const char *key)
     return NULL;
 }
 
-/* Past the string, number or single character at `text`. */
+/* Past the string or single character at `text`. */
 static char *skip_token(char *text)
 {
     if (*text != '"') return text + 1;
@@ -86,15 +87,15 @@ static char *skip_token(char *text)
     return text + (*text == '"');
 }
 
-/* Google Benchmark writes NaN and Infinity, which JSON lacks, after a colon and a space. */
+/* Google Benchmark writes NaN and Infinity, which JSON lacks. Each becomes an empty array. */
 static void replace_non_numbers(char *text)
 {
-    static const char *const words[] = {" NaN", "-NaN", "-Infinity", "Infinity"};
+    static const char *const words[] = {"NaN", "-NaN", "-Infinity", "Infinity"};
     for (; *text; text = skip_token(text)) {
         for (size_t i = 0; i < COUNT_OF(words); i++) {
             if (text[0] != words[i][0] || text[1] != words[i][1]) continue;
             size_t length = strlen(words[i]);
-            if (strncmp(text, words[i], length) == 0) memcpy(text, "null      ", length);
+            if (strncmp(text, words[i], length) == 0) memcpy(text, "[]       ", length);
         }
     }
 }

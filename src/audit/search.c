@@ -23,6 +23,11 @@ typedef struct climb {
     setting tried[MOST_TRIED];
 } climb;
 
+static bool is_same_job(job a, job b)
+{
+    return a.work == b.work && a.type == b.type && a.count == b.count;
+}
+
 /* How many times as fast the second is, by the estimate least in its favour or the most. */
 static double speedup(const contender *pair, double (*pick)(double, double))
 {
@@ -99,9 +104,7 @@ static riffle_status check_elsewhere(const climb *c, const setting *rival)
         if (longer.count != current.count) TRY(check_no_loss(c, longer, rival));
     }
     for (const job *other = s->jobs; other < s->jobs + s->job_count; other++)
-        if (other->count != current.count || other->work != current.work ||
-            other->type != current.type)
-            TRY(check_no_loss(c, *other, rival));
+        if (!is_same_job(*other, current)) TRY(check_no_loss(c, *other, rival));
     return RIFFLE_OK;
 }
 
@@ -120,19 +123,27 @@ static riffle_status challenge(climb *c, const setting *rival, bool *won)
     double proven;
     TRY(prove_speedup(c, rival, &proven));
     TRY(check_elsewhere(c, rival));
-    bool same_job = c->result->job.work == c->trial.job.work;
-    *c->result = (search_result){*rival, proven * (same_job ? c->result->speedup : 1), c->trial.job,
-                                 c->result->tried, c->result->was_crowded};
+    search_result *result = c->result;
+    result->speedup = proven * (is_same_job(result->job, c->trial.job) ? result->speedup : 1);
+    result->best = *rival;
+    result->job = c->trial.job;
     c->holder = challenger;
     *won = true;
     return RIFFLE_OK;
+}
+
+static bool is_late(search_result *result, int64_t until)
+{
+    bool late = monotonic_ns() >= until;
+    result->was_cut_short |= late;
+    return late;
 }
 
 static bool try_candidate(climb *c, const setting *rival)
 {
     for (size_t i = 0; i < c->tried_count; i++)
         if (memcmp(&c->tried[i], rival, sizeof *rival) == 0) return false;
-    if (c->tried_count == MOST_TRIED || monotonic_ns() >= c->rules.until) return false;
+    if (c->tried_count == MOST_TRIED || is_late(c->result, c->rules.until)) return false;
     c->tried[c->tried_count++] = *rival;
     bool won = false;
     if (challenge(c, rival, &won) != RIFFLE_OK && strstr(riffle_last_error(), WRONG_RESULT)) {
@@ -185,11 +196,23 @@ riffle_status search(const lab *l, const subject *s, search_rules rules, search_
 {
     *result = (search_result){s->setting, 1, s->jobs[0]};
     climb c = {l, s, rules, result};
-    for (size_t j = 0; j < s->job_count && monotonic_ns() < rules.until; j++) {
-        c.rules.until = share_of_time(rules.until, s->job_count - j);
+    for (size_t j = 0; j < s->job_count && !is_late(result, rules.until); j++) {
+        int64_t now = monotonic_ns();
+        c.rules.until = now + (rules.until - now) / (int64_t)(s->job_count - j);
         riffle_status status = climb_on(&c, s->jobs[j]);
         trial_close(&c.trial);
         TRY(status);
     }
     return RIFFLE_OK;
+}
+
+int64_t turn_ends(const subject_list *subjects, size_t index, int64_t start, int64_t end)
+{
+    double so_far = 0, total = 0;
+    for (size_t i = 0; i < subjects->count; i++) {
+        double size_class = (double)floor_log2(subjects->items[i].jobs[0].count);
+        total += size_class * size_class;
+        if (i == index) so_far = total;
+    }
+    return start + (int64_t)((double)(end - start) * so_far / total);
 }

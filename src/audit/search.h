@@ -15,8 +15,13 @@ typedef struct search_result {
     double speedup; /* on `job`; 1 if nothing beat the row */
     job job;
     size_t tried;
+    bool was_cut_short;
     bool was_crowded; /* so a candidate that uses more threads may have been missed */
 } search_result;
+
+/* When the search of a subject is to end, if all of them share the time from `start` to `end`. Long
+ * jobs get more, and one that overruns takes its time from the next, not from the last. */
+int64_t turn_ends(const subject_list *subjects, size_t index, int64_t start, int64_t end);
 
 /* Climbs from the subject's setting. Says on standard error if a candidate gives a wrong result,
  * and passes it over, like one that the kernel refuses. */

@@ -2,18 +2,16 @@
 
 #include <math.h>
 
-/* In the first-level cache, in the second, and in memory. */
+/* In the core's own caches, in the shared one, and in memory. The speed of what is shared drifts
+ * with its other users, for longer than a run lasts, so a row claims no less noise than this. */
 static const struct {
     size_t count;
     riffle_field classes;
-} bands[] = {{1000, {.high = 12}},
-             {100000, {.low = 13, .high = 21}},
-             {8000000, {.low = 22, .high = SIZE_MAX}}};
+    double least_noise;
+} bands[] = {{1000, {.high = 12}, 0.05},
+             {100000, {.low = 13, .high = 21}, 0.15},
+             {8000000, {.low = 22, .high = SIZE_MAX}, 0.25}};
 
-/* The speed of memory drifts with what else uses it, for longer than a run lasts. */
-#define MEMORY_NOISE 0.25
-/* Assumed where there are too few costs to tell. */
-#define UNSEEN_NOISE 0.1
 /* Leaves a cost that is wrong by a factor of two no room to hide. */
 #define MOST_NOISE 0.3
 
@@ -142,10 +140,10 @@ static double noise_of(const subject *s)
 {
     double cost = cost_of(s);
     double seen = fmax(cost_quantile(s, 0.9) / cost - 1, 1 - cost_quantile(s, 0.1) / cost);
-    double least = s->jobs[0].count == bands[COUNT_OF(bands) - 1].count ? MEMORY_NOISE
-                   : s->cost_count < 3                                  ? UNSEEN_NOISE
-                                                                        : 0;
-    return fmin(fmax(seen, least), MOST_NOISE);
+    size_t b = 0;
+    while (bands[b].count < s->jobs[0].count)
+        b++;
+    return fmin(fmax(seen, bands[b].least_noise), MOST_NOISE);
 }
 
 char *format_subject(const subject *s)

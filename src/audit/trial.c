@@ -2,7 +2,13 @@
 
 #include "base/order.h"
 
-enum { ROTATED_ELEMENTS = 65536, PAGE = 4096, HUGE_PAGE = 2 << 20 };
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
+
+/* The inputs of all sets together lie well inside the second-level cache, the third, or memory. At
+ * the edge of one, times would jump whenever another program shared it. */
+static const struct {
+    size_t largest_set, total;
+} depths[] = {{32 << 10, 256 << 10}, {4 << 20, 4 << 20}, {SIZE_MAX, 60 << 20}};
 
 static size_t elements_of(const riffle_view *array)
 {
@@ -35,15 +41,22 @@ static size_t set_start(const trial *t, size_t set)
 }
 
 /* Half a page out of step with the inputs, since a load waits for a store at the same offset. */
-static size_t output_start(const trial *t) { return set_start(t, t->set_count) + PAGE / 2; }
+static size_t output_start(const trial *t, size_t set)
+{
+    return set_start(t, t->set_count + (t->shares_outputs ? 0 : set)) + PAGE / 2;
+}
 
 riffle_status trial_open(trial *t, riffle_device *device, job what)
 {
-    *t = (trial){.job = what,
-                 .set_count = min_size(ROTATED_ELEMENTS / what.count + 1, MOST_INPUT_SETS)};
+    *t = (trial){.job = what};
     riffle_view arrays[MOST_WORKLOAD_ARRAYS];
     lay_out(t, arrays);
-    size_t bytes = output_start(t) + copied_bytes(t);
+    size_t depth = 0;
+    while (set_start(t, 1) > depths[depth].largest_set)
+        depth++;
+    t->shares_outputs = depth == 0;
+    t->set_count = divide_up(depths[depth].total, set_start(t, 1));
+    size_t bytes = output_start(t, t->set_count - 1) + copied_bytes(t);
     TRY(riffle_tensor_create(device, riffle_view_1d(RIFFLE_U8, NULL, max_size(bytes, HUGE_PAGE)),
                              &t->memory));
     riffle_view whole = riffle_tensor_view(t->memory);
@@ -53,7 +66,7 @@ riffle_status trial_open(trial *t, riffle_device *device, job what)
             t->sets[set][i] = arrays[i];
             t->sets[set][i].storage = whole.storage;
             t->sets[set][i].offset +=
-                what.work->arrays[i].contents == OUTPUT ? output_start(t) : set_start(t, set);
+                what.work->arrays[i].contents == OUTPUT ? output_start(t, set) : set_start(t, set);
         }
     }
     return device == riffle_device_at(0) ? RIFFLE_OK : riffle_stream_create(device, &t->stream);
@@ -147,6 +160,7 @@ riffle_status trial_fill(trial *t)
         /* The copy reads these too, and pages that were never written would all be the same one. */
         memset((char *)memory + set_start(t, set) + t->input_bytes, 1,
                copied_bytes(t) - t->input_bytes);
+        if (set) memset((char *)memory + output_start(t, set), 0, t->output_bytes);
         for (size_t i = 0; i < MOST_WORKLOAD_ARRAYS; i++)
             fill_array(t->job.work, arrays, i, &state);
     }
@@ -166,8 +180,9 @@ riffle_status trial_copy(trial *t)
     riffle_view from = riffle_view_1d(RIFFLE_U64, NULL, copied_bytes(t) / sizeof(uint64_t));
     from.storage = t->sets[0][0].storage;
     riffle_view to = from;
-    from.offset = set_start(t, take_set(t));
-    to.offset = output_start(t);
+    size_t set = take_set(t);
+    from.offset = set_start(t, set);
+    to.offset = output_start(t, set);
     return riffle_copy(t->stream, from, to);
 }
 
@@ -175,7 +190,7 @@ riffle_status trial_check(trial *t)
 {
     void *memory;
     TRY(riffle_tensor_map(NULL, t->memory, &memory));
-    memset((char *)memory + output_start(t), 0xA5, t->output_bytes);
+    memset((char *)memory + output_start(t, 0), 0xA5, t->output_bytes);
     TRY(riffle_tensor_unmap(NULL, t->memory));
     t->next_set = 0;
     TRY(trial_run(t));

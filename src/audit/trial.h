@@ -4,8 +4,6 @@
 
 #include "audit/workloads.h"
 
-#define MOST_INPUT_SETS 64
-
 typedef struct job {
     const workload *work;
     riffle_type type;
@@ -21,6 +19,7 @@ typedef struct trial {
     riffle_tensor *memory;
     size_t input_bytes, output_bytes; /* of one set */
     size_t set_count, next_set;
+    bool shares_outputs;
     riffle_view (*sets)[MOST_WORKLOAD_ARRAYS];
 } trial;
 
