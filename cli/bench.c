@@ -8,16 +8,18 @@ enum { ROUNDS = 9 };
 typedef struct bench_settings {
     lab lab;
     const char *operation;
-    const riffle_type *types;
+    riffle_type type; /* 0 for the usual ones */
     const size_t *sizes;
-    size_t type_count, size_count;
+    size_t size_count;
     json_t *records; /* null for text */
 } bench_settings;
 
 static riffle_status report(const bench_settings *settings, const workload *work, riffle_type type,
                             size_t count)
 {
-    if (!takes_type(work, type)) return RIFFLE_OK;
+    if (settings->type ? type != settings->type || !takes_type(work, type)
+                       : !is_usual_type(work, type))
+        return RIFFLE_OK;
     contender pair[2] = {0};
     TRY(lab_time_beside_copy(&settings->lab, (job){work, type, count}, pair, ROUNDS));
     double ns = time_of(&pair[0], 0.5) / (double)count,
@@ -43,9 +45,9 @@ static bool is_chosen(const bench_settings *settings, const workload *work)
 static riffle_status report_all(const bench_settings *settings)
 {
     for (size_t w = 0; workload_at(w); w++)
-        for (size_t t = 0; t < settings->type_count && is_chosen(settings, workload_at(w)); t++)
+        for (riffle_type type = RIFFLE_TIME64; type && is_chosen(settings, workload_at(w)); type--)
             for (size_t s = 0; s < settings->size_count; s++)
-                TRY(report(settings, workload_at(w), settings->types[t], settings->sizes[s]));
+                TRY(report(settings, workload_at(w), type, settings->sizes[s]));
     return RIFFLE_OK;
 }
 
@@ -87,10 +89,7 @@ static riffle_status bench(bench_settings *settings, bool json)
 static riffle_status run(int count, char **arguments)
 {
     static const size_t usual_sizes[] = {1000, 100000, 10000000};
-    bench_settings settings = {.types = usual_types,
-                               .type_count = COUNT_OF(usual_types),
-                               .sizes = usual_sizes,
-                               .size_count = COUNT_OF(usual_sizes)};
+    bench_settings settings = {.sizes = usual_sizes, .size_count = COUNT_OF(usual_sizes)};
     bool json = false;
     const char *device = "cpu", *dtype = NULL;
     size_t size = SIZE_MAX;
@@ -105,7 +104,7 @@ static riffle_status run(int count, char **arguments)
     file_type type;
     if (dtype) {
         TRY(type_from_option(dtype, &type));
-        settings.types = &type.type, settings.type_count = 1;
+        settings.type = type.type;
     }
     if (size != SIZE_MAX) settings.sizes = &size, settings.size_count = 1;
     riffle_table_place table;

@@ -112,8 +112,9 @@ const command config_command = {
     "Shows the parameters that an operation would use, and the row they come from.\n\n"
     "  --device D        a device of this machine (default: cpu)\n"
     "  --arch A          any architecture, such as gfx90a, sm_90 or zen5/avx512\n\n"
-    "Dimensions of merge and sort; top_k has --k N, default 10, in place of --value-bytes:\n"
-    "  --key-bytes N     default 4\n"
-    "  --value-bytes N   default 0, for keys alone\n"
-    "  --size-class N    floor(log2(elements)); default 20\n",
+    "Dimensions; each operation takes those that its report shows:\n"
+    "  --key-bytes N, --element-bytes N   default 4\n"
+    "  --value-bytes N                    default 0, for keys alone\n"
+    "  --size-class N                     floor(log2(elements)); default 20\n"
+    "  --k N, --rows N                    of top_k and of matmul\n",
     run};

@@ -1,10 +1,16 @@
 #include "audit/lab.h"
 
+#include "audit/cores.h"
 #include "backend/backend.h"
-#include "base/pool.h"
 
-/* Short, so that on a busy machine some samples fall between the interruptions. */
-enum { SAMPLE_NS = 200000, BESIDE_COPY_NS = 15000000, MOST_SECONDS = 1000000 };
+/* Short, so that on a busy machine some samples fall between the interruptions. Waiting for a queue
+ * takes a while itself. */
+enum {
+    SAMPLE_NS = 200000,
+    QUEUED_SAMPLE_NS = 1000000,
+    BESIDE_COPY_NS = 15000000,
+    MOST_SECONDS = 1000000
+};
 
 riffle_status lab_open(lab *l, const char *device, const riffle_table_place *table, size_t seconds)
 {
@@ -15,9 +21,6 @@ riffle_status lab_open(lab *l, const char *device, const riffle_table_place *tab
     const riffle_target *target = &l->device->target;
     l->uses_cores = riffle_target_is_cpu(target) ||
                     strcmp(target->names[RIFFLE_LEVEL_FAMILY], "opencl-cpu") == 0;
-    l->steady_clock = riffle_target_is_cpu(target) ? CLOCK_THREAD_CPUTIME_ID
-                      : l->uses_cores              ? CLOCK_PROCESS_CPUTIME_ID
-                                                   : CLOCK_MONOTONIC;
     TRY(riffle_tables_load(table, &l->tables));
     const riffle_table *built_in = &l->tables->in_order[RIFFLE_BUILT_IN_TABLE];
     for (size_t r = 0; r < built_in->row_count; r++)
@@ -86,10 +89,15 @@ riffle_status lab_check(const lab *l, trial *t, const setting *s)
     return status;
 }
 
+static bool is_on_one_core(const lab *l, const contender *c)
+{
+    return c->timing == STEADY && l->uses_cores;
+}
+
 static riffle_status time_calls(const lab *l, trial *t, const contender *c, size_t calls,
                                 double *ns)
 {
-    clockid_t clock = c->timing == STEADY ? l->steady_clock : CLOCK_MONOTONIC;
+    clockid_t clock = is_on_one_core(l, c) ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC;
     struct timespec start, end;
     clock_gettime(clock, &start);
     for (size_t call = 0; call < calls; call++)
@@ -109,8 +117,9 @@ static riffle_status take_sample(const lab *l, trial *t, contender *c)
     /* A short call finds the caches as the other contender left them, and the threads asleep. */
     if (c->calls > 1) TRY(time_calls(l, t, c, c->calls / 2, &ns));
     TRY(time_calls(l, t, c, max_size(c->calls, 1), &ns));
-    bool was_cold = c->calls <= 1 && ns < SAMPLE_NS;
-    c->calls = max_size(c->calls, 1 + (size_t)(SAMPLE_NS / (ns + 1)));
+    double least_ns = t->stream ? QUEUED_SAMPLE_NS : SAMPLE_NS;
+    bool was_cold = c->calls <= 1 && ns < least_ns;
+    c->calls = max_size(c->calls, 1 + (size_t)(least_ns / (ns + 1)));
     if (was_cold && c->calls > 1) return take_sample(l, t, c);
     c->samples[c->sample_count++] = ns;
     return RIFFLE_OK;
@@ -120,14 +129,12 @@ riffle_status lab_sample(const lab *l, trial *t, contender *c)
 {
     TRY(check_deadline(l));
     riffle_lookup_divert(answer, &(diversion){l, c->is_copy ? NULL : &c->setting});
-    if (c->timing == STEADY) riffle_set_threads(1);
     riffle_status status = take_sample(l, t, c);
-    riffle_set_threads(0);
     riffle_lookup_divert(NULL, NULL);
     return status;
 }
 
-riffle_status lab_alternate(const lab *l, trial *t, contender *pair, size_t least, int64_t ns)
+static riffle_status take_turns(const lab *l, trial *t, contender *pair, size_t least, int64_t ns)
 {
     int64_t end = monotonic_ns() + ns;
     for (size_t round = 0; round < least || monotonic_ns() < end; round++) {
@@ -138,25 +145,12 @@ riffle_status lab_alternate(const lab *l, trial *t, contender *pair, size_t leas
     return RIFFLE_OK;
 }
 
-enum { SPIN_NS = 25000, SPINS_PER_THREAD = 4 };
-
-static void spin(void *context, size_t index)
+riffle_status lab_alternate(const lab *l, trial *t, contender *pair, size_t least, int64_t ns)
 {
-    (void)context, (void)index;
-    for (int64_t end = monotonic_ns() + SPIN_NS; monotonic_ns() < end;)
-        continue;
-}
-
-bool lab_is_crowded(const lab *l)
-{
-    if (!l->uses_cores) return false;
-    /* The first attempt may only wake the threads. */
-    for (int attempt = 0; attempt < 3; attempt++) {
-        int64_t start = monotonic_ns();
-        riffle_parallel(spin, NULL, SPINS_PER_THREAD * (size_t)riffle_get_threads());
-        if (monotonic_ns() - start < SPINS_PER_THREAD * SPIN_NS * 3 / 2) return false;
-    }
-    return true;
+    if (is_on_one_core(l, pair)) keep_to_one_core();
+    riffle_status status = take_turns(l, t, pair, least, ns);
+    if (is_on_one_core(l, pair)) use_all_cores();
+    return status;
 }
 
 double time_of(const contender *c, double share)

@@ -16,7 +16,6 @@ typedef struct lab {
     riffle_table defaults;
     int64_t deadline; /* from then on every measurement fails */
     bool uses_cores;  /* the device is this machine's processor, which other programs use too */
-    clockid_t steady_clock;
 } lab;
 
 /* Call lab_close whatever the result. */
@@ -45,8 +44,8 @@ typedef struct setting {
 
 #define MOST_SAMPLES 64
 
-/* What a caller sees, or what other programs disturb the least: on the CPU one thread, and wherever
- * the device uses this machine's cores, processor time. */
+/* What a caller sees, or what other programs disturb the least: where the device uses this
+ * machine's cores, the processor time on one of them. */
 typedef enum timing { AS_CALLED, STEADY } timing;
 
 /* One side of a comparison. Set the first three, and leave the rest zero. */
@@ -62,13 +61,11 @@ typedef struct contender {
 /* Checks the result that a setting gives, which also compiles its kernels. */
 riffle_status lab_check(const lab *l, trial *t, const setting *s);
 
+/* For a contender that is timed as called. */
 riffle_status lab_sample(const lab *l, trial *t, contender *c);
 
 /* Samples two in turn: at least `least` times more, and then until `ns` have passed. */
 riffle_status lab_alternate(const lab *l, trial *t, contender *pair, size_t least, int64_t ns);
-
-/* Whether other programs are keeping the device's threads from running side by side just now. */
-bool lab_is_crowded(const lab *l);
 
 /* The quantile of its samples. */
 double time_of(const contender *c, double share);

@@ -9,6 +9,7 @@
 enum { RECORDS_PER_ROW = 3, MOST_ATTEMPTS = 8, PAUSE_NS = 400000000 };
 
 #define LEAST_RIVAL_GAIN 0.15
+#define MOST_RIVAL_LOSS 0.02
 
 typedef struct live_audit {
     const lab *lab;
@@ -57,8 +58,7 @@ static riffle_status confirm_costs(const live_audit *live, size_t attempts)
 static riffle_status seek_rival(const live_audit *live, size_t index, int64_t until)
 {
     const subject *s = &live->subjects->items[index];
-    search_rules rules = {fmax(live->audit->tolerance.amount + s->row->noise / 2, LEAST_RIVAL_GAIN),
-                          0, until};
+    search_rules rules = {fmax(live->audit->tolerance.amount + s->row->noise / 2, LEAST_RIVAL_GAIN), MOST_RIVAL_LOSS, until};
     search_result found;
     TRY(search(live->lab, s, rules, &found));
     live->rivals[index] = found;

@@ -1,8 +1,6 @@
 /* The workloads of merge, sort and top-k. */
 #include "audit/workloads.h"
 
-#include "base/order.h"
-
 enum { KEYS, OUT, VALUES, OUT_VALUES, INDICES = VALUES };
 enum { MANY_RUNS = 16, TOP = 10 };
 
@@ -58,12 +56,6 @@ static riffle_status top_k(riffle_stream *stream, const riffle_view *arrays)
 {
     return riffle_top_k(stream, arrays[KEYS], arrays[OUT].shape[0], arrays[OUT], arrays[INDICES],
                         &(riffle_top_k_options){.smallest = true});
-}
-
-static int64_t key_at(const riffle_view *array, size_t index)
-{
-    return riffle_load_signed((const char *)array->data + index * array->item_bytes,
-                              array->item_bytes);
 }
 
 /* The sum of these over an array tells its keys apart from any others, whatever their order. */

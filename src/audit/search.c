@@ -3,6 +3,8 @@
  * candidate. One that looks quicker must win two duels, and lose none on the row's other jobs. */
 #include "audit/search.h"
 
+#include "audit/cores.h"
+
 #include <math.h>
 
 static const double steps[] = {2, 0.5, 8, 0.125, 1.5, 0.75};
@@ -17,7 +19,8 @@ typedef struct climb {
     const subject *subject;
     search_rules rules;
     search_result *result;
-    trial trial;
+ setting by_default;
+ trial trial;
     contender holder; /* the best so far */
     size_t tried_count;
     setting tried[MOST_TRIED];
@@ -43,7 +46,7 @@ static riffle_status duel(const climb *c, trial *t, const setting *rival, timing
     return lab_alternate(c->lab, t, pair, DUEL_ROUNDS, DUEL_NS);
 }
 
-/* Fails unless the gain is beyond the noise: the rival must also take three rounds in four. */
+/* Fails unless the gain is beyond the noise: the rival must also take three rounds in four, unless it is twice as fast. */
 static riffle_status win_duel(climb *c, const setting *rival, timing kind, double *least_speedup)
 {
     contender pair[2];
@@ -52,14 +55,13 @@ static riffle_status win_duel(climb *c, const setting *rival, timing kind, doubl
     for (size_t i = 0; i < pair[0].sample_count; i++)
         wins += pair[1].samples[i] < pair[0].samples[i];
     *least_speedup = fmin(*least_speedup, speedup(pair, fmin));
-    bool is_clear =
-        *least_speedup > 1 + c->rules.least_gain && 4 * wins >= 3 * pair[0].sample_count;
+    bool is_clear = *least_speedup > 1 + c->rules.least_gain && (4 * wins >= 3 * pair[0].sample_count || *least_speedup > 2);
     return is_clear ? RIFFLE_OK : fail("it is not clearly faster");
 }
 
 static bool note_crowding(const climb *c)
 {
-    bool crowded = lab_is_crowded(c->lab);
+    bool crowded = c->lab->uses_cores && are_cores_crowded();
     c->result->was_crowded |= crowded;
     return crowded;
 }
@@ -76,17 +78,26 @@ static riffle_status prove_speedup(climb *c, const setting *rival, double *prove
     return crowded ? win_duel(c, rival, STEADY, proven) : RIFFLE_OK;
 }
 
+/* A loss must show twice, since most such duels are ties. */
+static riffle_status hold_own(const climb *c, trial *t, const setting *rival)
+{
+    TRY(trial_fill(t));
+    TRY(lab_check(c->lab, t, rival));
+    for (size_t attempt = 0; attempt < 2; attempt++) {
+        contender pair[2];
+        TRY(duel(c, t, rival, AS_CALLED, pair));
+        if (speedup(pair, fmax) * (1 + c->rules.most_loss) >= 1) return RIFFLE_OK;
+    }
+    return fail("it is slower");
+}
+
 static riffle_status check_no_loss(const climb *c, job what, const setting *rival)
 {
     trial t;
-    contender pair[2];
     riffle_status status = trial_open(&t, c->lab->device, what);
-    if (status == RIFFLE_OK) status = trial_fill(&t);
-    if (status == RIFFLE_OK) status = lab_check(c->lab, &t, rival);
-    if (status == RIFFLE_OK) status = duel(c, &t, rival, AS_CALLED, pair);
+    if (status == RIFFLE_OK) status = hold_own(c, &t, rival);
     trial_close(&t);
-    TRY(status);
-    return speedup(pair, fmax) * (1 + c->rules.most_loss) >= 1 ? RIFFLE_OK : fail("it is slower");
+    return status;
 }
 
 /* A threshold that suits the measured size may be wrong for others in the band. */
@@ -94,7 +105,7 @@ static riffle_status check_elsewhere(const climb *c, const setting *rival)
 {
     const subject *s = c->subject;
     job current = c->trial.job;
-    if (s->size_dimension < s->query.signature->dimension_count) {
+    if (s->band.name && strcmp(s->band.name, "size_class") == 0) {
         size_t own = s->query.dimensions[s->size_dimension];
         size_t low = max_size(s->band.low, LEAST_SIZE_CLASS);
         job shorter = current, longer = current;
@@ -143,7 +154,7 @@ static bool try_candidate(climb *c, const setting *rival)
 {
     for (size_t i = 0; i < c->tried_count; i++)
         if (memcmp(&c->tried[i], rival, sizeof *rival) == 0) return false;
-    if (c->tried_count == MOST_TRIED || is_late(c->result, c->rules.until)) return false;
+    if (c->tried_count == MOST_TRIED ) return false;
     c->tried[c->tried_count++] = *rival;
     bool won = false;
     if (challenge(c, rival, &won) != RIFFLE_OK && strstr(riffle_last_error(), WRONG_RESULT)) {
@@ -162,7 +173,7 @@ static bool try_step(climb *c, size_t p, double factor)
     value = value == 0 && factor > 1 ? 1 : round(value * factor);
     rival.values[p] =
         value >= (double)range->high ? range->high : max_size((size_t)value, range->low);
-    return try_candidate(c, &rival);
+    return !is_late(c->result, c->rules.until) && try_candidate(c, &rival);
 }
 
 static riffle_status climb_on(climb *c, job what)
@@ -177,11 +188,7 @@ static riffle_status climb_on(climb *c, job what)
     c->tried[0] = c->result->best;
     c->tried_count = 1;
 
-    riffle_choice choice;
-    TRY(riffle_lookup_in(&c->lab->defaults, 1, query, &choice));
-    setting by_default = {query->signature};
-    memcpy(by_default.values, choice.values, sizeof choice.values);
-    try_candidate(c, &by_default);
+    try_candidate(c, &c->by_default);
     for (bool moved = true; moved;) {
         moved = false;
         for (size_t step = 0; step < COUNT_OF(steps); step++)
@@ -195,8 +202,13 @@ static riffle_status climb_on(climb *c, job what)
 riffle_status search(const lab *l, const subject *s, search_rules rules, search_result *result)
 {
     *result = (search_result){s->setting, 1, s->jobs[0]};
-    climb c = {l, s, rules, result};
-    for (size_t j = 0; j < s->job_count && !is_late(result, rules.until); j++) {
+    climb c = {l, s, rules, result, {s->query.signature}};
+    riffle_choice choice;
+    TRY(riffle_lookup_in(&l->defaults, 1, &s->query, &choice));
+    memcpy(c.by_default.values, choice.values, sizeof choice.values);
+    /* The defaults get their chance however late it is: they expose a row that is plainly bad. */
+    size_t certain_jobs = memcmp(&c.by_default, &s->setting, sizeof(setting)) != 0;
+    for (size_t j = 0; j < s->job_count && (j < certain_jobs || !is_late(result, rules.until)); j++) {
         int64_t now = monotonic_ns();
         c.rules.until = now + (rules.until - now) / (int64_t)(s->job_count - j);
         riffle_status status = climb_on(&c, s->jobs[j]);
@@ -210,8 +222,9 @@ int64_t turn_ends(const subject_list *subjects, size_t index, int64_t start, int
 {
     double so_far = 0, total = 0;
     for (size_t i = 0; i < subjects->count; i++) {
-        double size_class = (double)floor_log2(subjects->items[i].jobs[0].count);
-        total += size_class * size_class;
+        const subject *s = &subjects->items[i];
+        for (size_t j = 0; j < s->job_count; j++)
+            total += pow((double)floor_log2(s->jobs[j].count), 2);
         if (i == index) so_far = total;
     }
     return start + (int64_t)((double)(end - start) * so_far / total);

@@ -7,7 +7,7 @@
 typedef struct search_rules {
     double least_gain; /* a share of the time, on one of the row's jobs */
     double most_loss;  /* on the others, and at the ends of its band */
-    int64_t until;     /* no candidate is begun after this */
+    int64_t until;     /* after this no candidate is begun but the defaults */
 } search_rules;
 
 typedef struct search_result {

@@ -6,40 +6,55 @@
  * with its other users, for longer than a run lasts, so a row claims no less noise than this. */
 static const struct {
     size_t count;
-    riffle_field classes;
     double least_noise;
-} bands[] = {{1000, {.high = 12}, 0.05},
-             {100000, {.low = 13, .high = 21}, 0.15},
-             {8000000, {.low = 22, .high = SIZE_MAX}, 0.25}};
+} sizes[] = {{1000, 0.05}, {100000, 0.15}, {8000000, 0.25}};
+
+/* Where the bands of each kind of size end. A row is for one value of any other dimension. */
+static const struct {
+    const char *dimension;
+    size_t ends[3];
+} bands[] = {{"size_class", {12, 21, SIZE_MAX}}, {"rows", {3, 63, SIZE_MAX}}};
+
+/* A band that reaches this far is taken to have no end. */
+enum { FARTHEST_END = 4096 };
 
 /* Leaves a cost that is wrong by a factor of two no room to hide. */
 #define MOST_NOISE 0.3
 
-static bool gives_same_setting(const lab *l, const subject *s, size_t size_class)
+static bool gives_same_setting(const lab *l, const subject *s, size_t size)
 {
     riffle_query query = s->query;
-    query.dimensions[s->size_dimension] = size_class;
+    query.dimensions[s->size_dimension] = size;
     riffle_choice choice;
     return lab_look_up(l, &query, &choice) == RIFFLE_OK &&
            memcmp(choice.values, s->setting.values, sizeof choice.values) == 0;
 }
 
 /* The band stops where the tables give other values, which no measurement here speaks against. */
+static void set_band(const lab *l, subject *s, const size_t *ends)
+{
+    size_t own = s->query.dimensions[s->size_dimension], least = 0;
+    while (own > *ends)
+        least = *ends++ + 1;
+    s->band.low = s->band.high = own;
+    while (s->band.low > least && gives_same_setting(l, s, s->band.low - 1))
+        s->band.low--;
+    while (s->band.high < *ends && gives_same_setting(l, s, s->band.high + 1))
+        s->band.high = s->band.high < FARTHEST_END ? s->band.high + 1 : SIZE_MAX;
+}
+
 static void find_band(const lab *l, subject *s)
 {
     const riffle_signature *signature = s->query.signature;
-    while (s->size_dimension < signature->dimension_count &&
-           strcmp(signature->dimensions[s->size_dimension].name, "size_class") != 0)
-        s->size_dimension++;
-    if (s->size_dimension == signature->dimension_count) return;
-    size_t own = s->query.dimensions[s->size_dimension], b = 0;
-    while (own > bands[b].classes.high)
-        b++;
-    s->band = (riffle_field){.low = own, .high = own};
-    while (s->band.low > bands[b].classes.low && gives_same_setting(l, s, s->band.low - 1))
-        s->band.low--;
-    while (s->band.high < bands[b].classes.high && gives_same_setting(l, s, s->band.high + 1))
-        s->band.high = s->band.high < 63 ? s->band.high + 1 : SIZE_MAX;
+    s->size_dimension = RIFFLE_MAX_DIMENSIONS;
+    for (size_t b = 0; b < COUNT_OF(bands) && !s->band.name; b++) {
+        for (size_t d = 0; d < signature->dimension_count; d++) {
+            if (strcmp(signature->dimensions[d].name, bands[b].dimension) != 0) continue;
+            s->size_dimension = d;
+            s->band.name = bands[b].dimension;
+            set_band(l, s, bands[b].ends);
+        }
+    }
 }
 
 static bool is_subject_of(const subject *s, const riffle_query *query)
@@ -101,18 +116,26 @@ static riffle_status keep_named(subject_list *list, const char *name)
 riffle_status find_subjects(const lab *l, const char *only, subject_list *list)
 {
     *list = (subject_list){0};
-    for (size_t b = 0; b < COUNT_OF(bands); b++)
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
         for (size_t w = 0; workload_at(w); w++)
-            for (size_t t = 0; t < COUNT_OF(usual_types); t++)
-                if (takes_type(workload_at(w), usual_types[t]))
-                    TRY(add_job(l, (job){workload_at(w), usual_types[t], bands[b].count}, list));
+            for (riffle_type type = RIFFLE_TIME64; type; type--)
+                if (is_usual_type(workload_at(w), type))
+                    TRY(add_job(l, (job){workload_at(w), type, sizes[i].count}, list));
     return only ? keep_named(list, only) : RIFFLE_OK;
+}
+
+/* The first, or where a row serves all sizes, the first of the middling size. */
+static job costed_job(const subject *s)
+{
+    for (size_t j = 0; j < s->job_count; j++)
+        if (s->jobs[j].count == sizes[1].count) return s->jobs[j];
+    return s->jobs[0];
 }
 
 riffle_status measure_cost(const lab *l, subject *s)
 {
     contender pair[2] = {{s->setting, STEADY}};
-    TRY(lab_time_beside_copy(l, s->jobs[0], pair, 3));
+    TRY(lab_time_beside_copy(l, costed_job(s), pair, 3));
     /* Other programs only ever add time, so the quicker samples are the truer ones. */
     s->costs[s->cost_count++] = time_of(&pair[0], 0.25) / time_of(&pair[1], 0.25);
     return RIFFLE_OK;
@@ -140,10 +163,10 @@ static double noise_of(const subject *s)
 {
     double cost = cost_of(s);
     double seen = fmax(cost_quantile(s, 0.9) / cost - 1, 1 - cost_quantile(s, 0.1) / cost);
-    size_t b = 0;
-    while (bands[b].count < s->jobs[0].count)
-        b++;
-    return fmin(fmax(seen, bands[b].least_noise), MOST_NOISE);
+    size_t i = 0;
+    while (sizes[i].count < costed_job(s).count)
+        i++;
+    return fmin(fmax(seen, sizes[i].least_noise), MOST_NOISE);
 }
 
 char *format_subject(const subject *s)

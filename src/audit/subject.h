@@ -11,9 +11,9 @@
 typedef struct subject {
     riffle_query query;
     size_t job_count;
-    job jobs[MOST_JOBS];   /* that make this lookup; the cost is that of the first */
-    size_t size_dimension; /* the position of size_class; past the last if there is none */
-    riffle_field band;     /* of size classes */
+    job jobs[MOST_JOBS];   /* that make this lookup */
+    size_t size_dimension; /* the position of the band's; past the last if there is none */
+    riffle_field band;
     const riffle_row *row; /* in force */
     setting setting;       /* at first what the tables say */
     size_t cost_count;

@@ -1,6 +1,10 @@
 #include "audit/workloads.h"
 
-const riffle_type usual_types[2] = {RIFFLE_F32, RIFFLE_I64};
+bool is_usual_type(const workload *work, riffle_type type)
+{
+    riffle_type integer = takes_type(work, RIFFLE_I64) ? RIFFLE_I64 : RIFFLE_I8;
+    return takes_type(work, type) && (type == RIFFLE_F32 || type == integer);
+}
 
 const workload *workload_at(size_t index)
 {

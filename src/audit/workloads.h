@@ -4,6 +4,7 @@
 #define RIFFLE_AUDIT_WORKLOADS_H
 
 #include "audit/support.h"
+#include "base/order.h"
 
 #define MOST_WORKLOAD_ARRAYS 6
 
@@ -50,7 +51,14 @@ static inline bool takes_type(const workload *work, riffle_type type)
     return !work->types || work->types >> type & 1;
 }
 
-/* What both commands time unless told otherwise. */
-extern const riffle_type usual_types[2];
+/* What both commands time unless told otherwise: f32, and i64 or else i8. */
+bool is_usual_type(const workload *work, riffle_type type);
+
+/* An element's bits, for the checks. */
+static inline int64_t key_at(const riffle_view *array, size_t index)
+{
+    return riffle_load_signed((const char *)array->data + index * array->item_bytes,
+                              array->item_bytes);
+}
 
 #endif

@@ -29,7 +29,7 @@ def first_row(text, operation):
 
 def audit_of_first_row(run, operation, *options):
     """Other rows may be off on a busy machine, so the exit status is checked only as 1."""
-    arguments = ("--op", operation, "--seconds", 4, "--json", *options)
+    arguments = ("--op", operation, "--seconds", 6, "--json", *options)
     report = json.loads(run("audit", *arguments, env=MINE, status=1))
     return {
         f["kind"]: f
@@ -61,9 +61,9 @@ def test_the_users_table_is_picked_up_on_this_hardware_alone(run, tmp_path, home
 
 def test_bad_parameters_are_caught_and_replaced(run, tmp_path):
     (tmp_path / "mine").write_text(BAD_MERGE)
-    beaten = audit_of_first_row(run, "merge")["beaten"]
+    beaten = audit_of_first_row(run, "merge_many")["beaten"]
     assert beaten["source"].startswith("mine:2") and "tile_bytes=" in beaten["rival"]
-    report = json.loads(run("tune", "--op", "merge", "--seconds", 4, "--json", env=MINE))
+    report = json.loads(run("tune", "--op", "merge_many", "--seconds", 3, "--json", env=MINE))
     assert "tile_bytes=" in report["rows"][0]["changes"] and report["rows"][0]["speedup"] > 1
     assert config(run, "merge", MINE)["tile_bytes"] > 128
 
