@@ -58,7 +58,8 @@ static riffle_status confirm_costs(const live_audit *live, size_t attempts)
 static riffle_status seek_rival(const live_audit *live, size_t index, int64_t until)
 {
     const subject *s = &live->subjects->items[index];
-    search_rules rules = {fmax(live->audit->tolerance.amount + s->row->noise / 2, LEAST_RIVAL_GAIN), MOST_RIVAL_LOSS, until};
+    search_rules rules = {fmax(live->audit->tolerance.amount + s->row->noise / 2, LEAST_RIVAL_GAIN),
+                          MOST_RIVAL_LOSS, until};
     search_result found;
     TRY(search(live->lab, s, rules, &found));
     live->rivals[index] = found;

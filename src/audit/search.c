@@ -19,8 +19,8 @@ typedef struct climb {
     const subject *subject;
     search_rules rules;
     search_result *result;
- setting by_default;
- trial trial;
+    setting by_default;
+    trial trial;
     contender holder; /* the best so far */
     size_t tried_count;
     setting tried[MOST_TRIED];
@@ -46,7 +46,8 @@ static riffle_status duel(const climb *c, trial *t, const setting *rival, timing
     return lab_alternate(c->lab, t, pair, DUEL_ROUNDS, DUEL_NS);
 }
 
-/* Fails unless the gain is beyond the noise: the rival must also take three rounds in four, unless it is twice as fast. */
+/* Fails unless the gain is beyond the noise: the rival must also take three rounds in four, unless
+ * it is twice as fast. */
 static riffle_status win_duel(climb *c, const setting *rival, timing kind, double *least_speedup)
 {
     contender pair[2];
@@ -55,7 +56,8 @@ static riffle_status win_duel(climb *c, const setting *rival, timing kind, doubl
     for (size_t i = 0; i < pair[0].sample_count; i++)
         wins += pair[1].samples[i] < pair[0].samples[i];
     *least_speedup = fmin(*least_speedup, speedup(pair, fmin));
-    bool is_clear = *least_speedup > 1 + c->rules.least_gain && (4 * wins >= 3 * pair[0].sample_count || *least_speedup > 2);
+    bool is_clear = *least_speedup > 1 + c->rules.least_gain &&
+                    (4 * wins >= 3 * pair[0].sample_count || *least_speedup > 2);
     return is_clear ? RIFFLE_OK : fail("it is not clearly faster");
 }
 
@@ -154,7 +156,7 @@ static bool try_candidate(climb *c, const setting *rival)
 {
     for (size_t i = 0; i < c->tried_count; i++)
         if (memcmp(&c->tried[i], rival, sizeof *rival) == 0) return false;
-    if (c->tried_count == MOST_TRIED ) return false;
+    if (c->tried_count == MOST_TRIED) return false;
     c->tried[c->tried_count++] = *rival;
     bool won = false;
     if (challenge(c, rival, &won) != RIFFLE_OK && strstr(riffle_last_error(), WRONG_RESULT)) {
@@ -208,7 +210,8 @@ riffle_status search(const lab *l, const subject *s, search_rules rules, search_
     memcpy(c.by_default.values, choice.values, sizeof choice.values);
     /* The defaults get their chance however late it is: they expose a row that is plainly bad. */
     size_t certain_jobs = memcmp(&c.by_default, &s->setting, sizeof(setting)) != 0;
-    for (size_t j = 0; j < s->job_count && (j < certain_jobs || !is_late(result, rules.until)); j++) {
+    for (size_t j = 0; j < s->job_count && (j < certain_jobs || !is_late(result, rules.until));
+         j++) {
         int64_t now = monotonic_ns();
         c.rules.until = now + (rules.until - now) / (int64_t)(s->job_count - j);
         riffle_status status = climb_on(&c, s->jobs[j]);
