@@ -16,9 +16,6 @@
 
 enum { RIFFLE_SLAB_WORDS = 512, RIFFLE_STRIP_COLUMNS = 16 };
 
-/* A b with no more columns than this gains nothing from strips, and is never packed. */
-enum { RIFFLE_FEW_COLUMNS = 12 };
-
 typedef enum riffle_matmul_layout {
     RIFFLE_LINES_WHOLE,       /* one line after another: a as it is, or b transposed */
     RIFFLE_LINES_INTERLEAVED, /* the first element of every line, then the second */
@@ -59,6 +56,12 @@ static inline bool riffle_matmul_has_integers(const riffle_matmul_job *job)
 static inline bool riffle_matmul_requantizes(const riffle_matmul_job *job)
 {
     return job->out_type == RIFFLE_I8 || job->out_type == RIFFLE_U8;
+}
+
+/* Such a b has too few columns to gain from strips, and is never packed. */
+static inline bool riffle_matmul_is_narrow(const riffle_matmul_job *job)
+{
+    return job->columns <= (riffle_matmul_has_integers(job) ? 12 : 8);
 }
 
 static inline size_t riffle_matmul_words(const riffle_matmul_job *job)

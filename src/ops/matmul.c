@@ -305,7 +305,7 @@ static riffle_status pack(riffle_stream *stream, const riffle_view *view,
                              .b_type = view->type,
                              .out_type = RIFFLE_F32,
                              .only_packs = true};
-    bool is_narrow = job.columns <= RIFFLE_FEW_COLUMNS;
+    bool is_narrow = riffle_matmul_is_narrow(&job);
     packed->layout = is_narrow ? RIFFLE_LINES_WHOLE : RIFFLE_LINES_PACKED;
     size_t words =
         is_narrow ? job.columns * riffle_matmul_words(&job) : riffle_matmul_packed_words(&job);

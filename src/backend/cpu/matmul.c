@@ -60,7 +60,7 @@ static const riffle_matmul_job *orient(const riffle_matmul_job *job, riffle_matm
 {
     static const riffle_matmul_spread crossed[] = {[RIFFLE_FOR_EACH_ROW] = RIFFLE_FOR_EACH_COLUMN,
                                                    [RIFFLE_FOR_EACH_COLUMN] = RIFFLE_FOR_EACH_ROW};
-    if (job->columns > RIFFLE_FEW_COLUMNS || job->rows <= job->columns) return job;
+    if (!riffle_matmul_is_narrow(job) || job->rows <= job->columns) return job;
     *room = (riffle_matmul_job){.rows = job->columns,
                                 .columns = job->rows,
                                 .depth = job->depth,

@@ -31,9 +31,10 @@ typedef struct riffle_matmul_tile {
     char *sums;                   /* a word for each result and one more row, within a slab */
     char *totals;                 /* 8 bytes for each result, between slabs */
 
-    bool keeps_rows;   /* the previous tile had the same rows */
-    bool sums_columns; /* staged_a starts with a row of ones */
-    bool met_flaw;     /* in an input that riffle_matmul_input names */
+    bool keeps_rows;         /* the previous tile had the same rows */
+    bool sums_columns;       /* staged_a starts with a row of ones */
+    bool has_one_zero_point; /* for all its rows */
+    bool met_flaw;           /* in an input that riffle_matmul_input names */
 } riffle_matmul_tile;
 
 typedef struct riffle_matmul_kernels {

@@ -1,4 +1,9 @@
-/* From sums of products to results. */
+/* From sums of products to results. With zero points y and z,
+ *
+ *   sum (a - y)(b - z) = sum a b - z sum a - y sum (b - z)
+ *
+ * The terms may wrap around 32 bits, but a slab's result fits. The last sum comes from multiplying
+ * b by a row of ones, which is left out while every y is 0. */
 #include "steps.h"
 
 typedef int64_t longs __attribute__((vector_size(2 * VECTOR_BYTES)));
@@ -58,7 +63,8 @@ ALWAYS_INLINE words load_channels(const riffle_matmul_channels *channels, riffle
     return bad;
 }
 
-void STEP(describe_columns)(riffle_matmul_tile *tile, const window *columns, column_terms *terms)
+void STEP(describe_columns)
+(riffle_matmul_tile *tile, const window *columns, column_terms *terms)
 {
     const riffle_matmul_job *job = tile->job;
     terms->columns = columns;
@@ -74,6 +80,7 @@ void STEP(describe_columns)(riffle_matmul_tile *tile, const window *columns, col
         terms->bias[done / LANES] = (floats)bias;
         if (riffle_matmul_requantizes(job)) bad |= (words)((bias & INFINITY_BITS) == INFINITY_BITS);
     }
+    terms->is_common = terms->is_plain && job->out_type == RIFFLE_F32;
     if (!riffle_matmul_has_integers(job)) return;
     bad |= load_channels(&job->channels[RIFFLE_OF_B], job->b_type, columns, terms->scales,
                          terms->zero_points);
@@ -81,6 +88,14 @@ void STEP(describe_columns)(riffle_matmul_tile *tile, const window *columns, col
         bad |= load_channels(&job->channels[RIFFLE_OF_OUT], job->out_type, columns,
                              terms->out_scales, terms->out_zero_points);
     tile->met_flaw |= is_any(bad);
+    if (!terms->is_common) return;
+    words differ = {0};
+    UNROLLED
+    for (size_t i = 0; i < PANEL_VECTORS; i++) {
+        differ |= (words)(terms->zero_points[i] != terms->zero_points[0][0]);
+        terms->offsets[i] = repeat(0);
+    }
+    terms->is_common = tile->has_one_zero_point && !is_any(differ);
 }
 
 /* Constants that select a specialised loop. */
@@ -145,7 +160,8 @@ ALWAYS_INLINE void finish_vector(destination to, const column_terms *terms, riff
                                  size_t i, words sum, result_kind kind)
 {
     size_t column = i * LANES;
-    if (kind.integers) sum = less_zero_points(sum, terms, i, row, to.sums_columns);
+    if (kind.integers) sum -= terms->zero_points[i] * row.sum;
+    if (kind.integers && to.sums_columns) sum -= terms->sums[i] * row.zero_point;
     floats x;
     if (!(kind.wide ? add_wide(to, column, sum, kind.type, &x)
                     : add_narrow(to, column, sum, kind.integers, kind.type, &x)))
@@ -232,8 +248,8 @@ ALWAYS_INLINE void finish_as(riffle_matmul_tile *tile, column_terms *terms, size
     finish_rows(tile, to, terms, row, row + rows, sums, kind);
 }
 
-void STEP(finish)(riffle_matmul_tile *tile, column_terms *terms, size_t first_row, size_t rows,
-                  const words *sums)
+void STEP(finish)
+(riffle_matmul_tile *tile, column_terms *terms, size_t first_row, size_t rows, const words *sums)
 {
     const riffle_matmul_job *job = tile->job;
     if (!riffle_matmul_has_integers(job)) {
@@ -242,8 +258,10 @@ void STEP(finish)(riffle_matmul_tile *tile, column_terms *terms, size_t first_ro
     }
     if (tile->sums_columns && first_row == 0) {
         size_t depth = min_size(job->depth - 4 * terms->columns->first_word, RIFFLE_SLAB_BYTES);
-        for (size_t i = 0; i * LANES < terms->columns->lines; i++)
+        for (size_t i = 0; i * LANES < terms->columns->lines; i++) {
             terms->sums[i] = sums[i] - terms->zero_points[i] * (uint32_t)depth;
+            terms->offsets[i] = terms->sums[i] * tile->row_terms[0].zero_point;
+        }
         sums += PANEL_VECTORS;
         rows--;
     } else {

@@ -3,8 +3,11 @@
 #include "read.h"
 
 enum {
-    SUMS_TOGETHER = MOST_SUMS / 3, /* enough separate sums to hide the latency of each */
-    FEW_ROWS = 2,                  /* for which transposing bytes costs more than it saves */
+    SUMS_TOGETHER = 4,   /* enough separate sums to hide the latency of each */
+    LINES_TOGETHER = 16, /* likewise, for a single row */
+    RUNS = 8,            /* of memory that are read side by side from interleaved lines */
+    RUN_AHEAD_BYTES = 1024,
+    FEW_ROWS = 2, /* for which transposing bytes costs more than it saves */
 };
 
 /* A block has `depth` words for each of `width` vectors of columns, of which `count` are real. */
@@ -43,13 +46,12 @@ ALWAYS_INLINE void add_block(product rows, size_t word, const words *block, bloc
                              words *sums)
 {
     size_t stride = shape.integers ? STAGED_ROW_BYTES : rows.a_stride, row = 0;
-    UNROLLED
-    for (size_t halvings = 0; halvings < 4; halvings++) {
-        size_t together = SUMS_TOGETHER / shape.width >> halvings;
-        for (; together && row + together <= rows.rows; row += together)
-            add_to_rows(rows.a + row * stride + 4 * word, stride, together, block, shape,
-                        sums + row * PANEL_VECTORS);
-    }
+    size_t together = SUMS_TOGETHER / shape.width;
+    const char *a = rows.a + 4 * word;
+    for (; together > 1 && row + together <= rows.rows; row += together)
+        add_to_rows(a + row * stride, stride, together, block, shape, sums + row * PANEL_VECTORS);
+    for (; row < rows.rows; row++)
+        add_to_rows(a + row * stride, stride, 1, block, shape, sums + row * PANEL_VECTORS);
 }
 
 ALWAYS_INLINE void add_square(source from, size_t offset, bool near_end, product rows, size_t word,
@@ -80,40 +82,65 @@ ALWAYS_INLINE words multiply_along(source from, size_t offset, const char *a, si
     return sum_quads(sums);
 }
 
-ALWAYS_INLINE void multiply_whole(source from, window columns, product rows, bool integers)
+static void multiply_all_along(source from, size_t offset, window columns, product rows)
 {
+    from.prefetches = false;
+    scout ahead = scout_for(from, offset, columns.words, 4);
     for (size_t line = 0; line < columns.lines; line += LANES) {
-        size_t offset = (columns.first_line + line) * from.stride + 4 * columns.first_word;
-        words *sums = rows.sums + line / LANES, quads[QUADS];
-        bool along = integers && rows.rows <= FEW_ROWS &&
-                     holds(from, offset, LANES, 4 * round_up(columns.words, LANES));
-        scout ahead = scout_for(from, offset, columns.words, along ? 4 : LANES);
         for (size_t row = 0; row < rows.rows; row++) {
+            words quads[QUADS];
             UNROLLED
             for (size_t quad = 0; quad < QUADS; quad++)
-                quads[quad] = along ? multiply_along(from, offset + 4 * quad * from.stride,
-                                                     rows.a + row * STAGED_ROW_BYTES, columns.words,
-                                                     row ? NULL : &ahead)
-                                    : repeat(0);
-            sums[row * PANEL_VECTORS] = along ? join_quads(quads) : repeat(0);
+                quads[quad] = multiply_along(from, offset + (line + 4 * quad) * from.stride,
+                                             rows.a + row * STAGED_ROW_BYTES, columns.words,
+                                             row ? NULL : &ahead);
+            rows.sums[row * PANEL_VECTORS + line / LANES] = join_quads(quads);
         }
-        for (size_t word = 0; !along && word < columns.words; word += LANES) {
-            block_shape full = {LANES, 1, LANES, integers}, rest = full;
-            /* Staged bytes end in zeros. */
-            if (!integers) rest.count = columns.words - word;
-            advance_scout(&ahead, LANES);
-            if (rest.count >= LANES && holds(from, offset + 4 * word, LANES, VECTOR_BYTES))
-                add_square(from, offset + 4 * word, false, rows, word, full, sums);
+    }
+}
+
+/* Some vectors of lines, which take turns. */
+ALWAYS_INLINE void multiply_squares(source from, size_t first, size_t vectors, size_t word_count,
+                                    product rows, bool integers, scout *ahead)
+{
+    for (size_t word = 0; word < word_count; word += LANES) {
+        block_shape full = {LANES, 1, LANES, integers}, rest = full;
+        /* Staged bytes end in zeros. */
+        if (!integers) rest.count = word_count - word;
+        for (size_t vector = 0; vector < vectors; vector++) {
+            size_t offset = first + vector * LANES * from.stride + 4 * word;
+            advance_scout(ahead, LANES);
+            if (rest.count >= LANES && holds(from, offset, LANES, VECTOR_BYTES))
+                add_square(from, offset, false, rows, word, full, rows.sums + vector);
             else
-                add_square(from, offset + 4 * word, true, rows, word, rest, sums);
+                add_square(from, offset, true, rows, word, rest, rows.sums + vector);
         }
+    }
+}
+
+ALWAYS_INLINE void multiply_whole(source from, window columns, product rows, bool integers)
+{
+    size_t offset = columns.first_line * from.stride + 4 * columns.first_word;
+    if (integers && rows.rows <= FEW_ROWS &&
+        holds(from, offset, round_up(columns.lines, LANES), 4 * round_up(columns.words, LANES))) {
+        multiply_all_along(from, offset, columns, rows);
+        return;
+    }
+    memset(rows.sums, 0, rows.rows * PANEL_VECTORS * sizeof(words));
+    size_t together = rows.rows == 1 && from.stride <= RIFFLE_SLAB_BYTES ? LINES_TOGETHER : LANES;
+    for (size_t line = 0; line < columns.lines; line += together) {
+        size_t first = offset + line * from.stride;
+        size_t vectors = divide_up(min_size(together, columns.lines - line), LANES);
+        scout ahead = scout_for(from, first, columns.words, together);
+        multiply_squares(from, first, vectors, columns.words, rows, integers, &ahead);
+        rows.sums += vectors;
     }
 }
 
 ALWAYS_INLINE void add_interleaved(source from, size_t offset, bool near_end, product rows,
                                    size_t word, block_shape shape, words *sums)
 {
-    words block[16];
+    words block[2 * RUNS];
     UNROLLED
     for (size_t i = 0; i < shape.depth; i++) {
         words *across = block + i * shape.width;
@@ -128,13 +155,12 @@ ALWAYS_INLINE void add_interleaved(source from, size_t offset, bool near_end, pr
     add_block(rows, word, block, shape, sums);
 }
 
-/* Eight runs of memory at a time. */
 ALWAYS_INLINE void multiply_interleaved(source from, window columns, product rows, bool integers)
 {
-    block_shape full = {integers ? 2 : 8, integers ? 4 : 2, 8, integers};
+    block_shape full = {integers ? RUNS / 4 : RUNS, integers ? 4 : 2, RUNS, integers};
     size_t item_bytes = integers ? 1 : 4, lines = full.width * LANES;
     size_t panel_sums = rows.rows * PANEL_VECTORS;
-    from.ahead = RUN_AHEAD_BYTES;
+    from.prefetches = true;
     memset(rows.sums, 0,
            divide_up(columns.lines, RIFFLE_PANEL_COLUMNS) * panel_sums * sizeof(words));
     for (size_t word = 0; word < columns.words; word += full.depth) {
@@ -145,7 +171,11 @@ ALWAYS_INLINE void multiply_interleaved(source from, window columns, product row
         for (size_t line = 0; line < columns.lines; line += lines, offset += lines * item_bytes) {
             words *sums = rows.sums + line / RIFFLE_PANEL_COLUMNS * panel_sums +
                           line % RIFFLE_PANEL_COLUMNS / LANES;
-            if (rest.count >= full.depth && holds(from, offset, 8, lines * item_bytes))
+            /* Near its end, a run prefetches the start of the one that takes its place. */
+            from.ahead = RUN_AHEAD_BYTES;
+            if ((columns.lines - line) * item_bytes <= RUN_AHEAD_BYTES)
+                from.ahead += RUNS * from.stride - columns.lines * item_bytes;
+            if (rest.count >= full.depth && holds(from, offset, RUNS, lines * item_bytes))
                 add_interleaved(from, offset, false, rows, word, full, sums);
             else
                 add_interleaved(from, offset, true, rows, word, rest, sums);
@@ -153,8 +183,8 @@ ALWAYS_INLINE void multiply_interleaved(source from, window columns, product row
     }
 }
 
-void STEP(multiply_in_place)(const riffle_matmul_job *job, const window *columns,
-                             const product *rows)
+void STEP(multiply_in_place)
+(const riffle_matmul_job *job, const window *columns, const product *rows)
 {
     source from = source_of_b(job);
     bool whole = job->b_layout == RIFFLE_LINES_WHOLE;

@@ -3,7 +3,7 @@
 
 /* The commonest case of finish.c, while the sums are still in registers. */
 ALWAYS_INLINE void store_floats(const product *factors, const words *sums, size_t first,
-                                size_t vectors, bool integers, bool sums_columns)
+                                size_t vectors, bool integers)
 {
     const riffle_matmul_tile *tile = factors->tile;
     const column_terms *terms = factors->terms;
@@ -14,13 +14,14 @@ ALWAYS_INLINE void store_floats(const product *factors, const words *sums, size_
     UNROLLED
     for (size_t row = 0; row < MOST_ROWS; row++, out += stride) {
         riffle_matmul_row own = integers ? row_terms[row] : (riffle_matmul_row){0};
+        words offset = integers ? terms->zero_points[0] * own.sum : repeat(0);
         prefetch_results(out, stride, vectors * VECTOR_BYTES);
         UNROLLED
         for (size_t i = 0; i < vectors; i++) {
             floats x = (floats)sums[row * vectors + i];
             if (integers)
-                x = as_floats(less_zero_points((words)x, terms, first + i, own, sums_columns)) *
-                    own.scale * terms->scales[first + i];
+                x = as_floats((words)x - offset - terms->offsets[first + i]) * own.scale *
+                    terms->scales[first + i];
             store(out + i * VECTOR_BYTES, (words)(x + terms->bias[first + i]));
         }
     }
@@ -60,10 +61,7 @@ ALWAYS_INLINE void multiply_strips(product *factors, size_t first_strip, bool in
     }
     factors->ahead = ahead;
     if (rows == MOST_ROWS && rows * vectors == MOST_SUMS && factors->tile) {
-        if (integers && factors->tile->sums_columns)
-            store_floats(factors, sums, first_strip * STRIP_VECTORS, vectors, true, true);
-        else
-            store_floats(factors, sums, first_strip * STRIP_VECTORS, vectors, integers, false);
+        store_floats(factors, sums, first_strip * STRIP_VECTORS, vectors, integers);
         return;
     }
     UNROLLED
@@ -102,5 +100,7 @@ ALWAYS_INLINE void multiply_any(product *factors, bool integers)
     }
 }
 
-void STEP(multiply_floats)(product *factors) { multiply_any(factors, false); }
-void STEP(multiply_bytes)(product *factors) { multiply_any(factors, true); }
+void STEP(multiply_floats)
+(product *factors) { multiply_any(factors, false); }
+void STEP(multiply_bytes)
+(product *factors) { multiply_any(factors, true); }

@@ -5,13 +5,14 @@
 
 #include "steps.h"
 
-enum { SCOUT_BYTES = 8192, RUN_AHEAD_BYTES = 512 };
+enum { SCOUT_BYTES = 8192 };
 
 typedef struct source {
     const char *data;
     size_t bytes, stride;
     uint32_t flip;
-    size_t ahead; /* how far ahead of each read to prefetch; a constant */
+    bool prefetches; /* a constant: whether each read also prefetches, this far ahead */
+    size_t ahead;
 } source;
 
 ALWAYS_INLINE source source_of(const riffle_matmul_job *job, riffle_address data, size_t lines,
@@ -39,7 +40,7 @@ ALWAYS_INLINE words read_vector(source from, size_t offset, bool near_end)
 {
     if (near_end && offset >= from.bytes) return repeat(0);
     const char *at = from.data + offset;
-    if (from.ahead) __builtin_prefetch((const void *)((uintptr_t)at + from.ahead));
+    if (from.prefetches) __builtin_prefetch((const void *)((uintptr_t)at + from.ahead));
     return (near_end ? load_up_to(at, from.bytes - offset) : load(at)) ^ from.flip;
 }
 

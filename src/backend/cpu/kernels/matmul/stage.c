@@ -16,7 +16,7 @@ static void transpose(const source *lines, size_t offset, size_t count, char *to
                       bool reads_ahead)
 {
     source from = *lines;
-    from.ahead = 0;
+    from.prefetches = false;
     scout ahead = scout_for(from, offset, count, LANES);
     for (size_t word = 0; word < count;
          word += LANES, offset += VECTOR_BYTES, to += LANES * to_stride) {
@@ -53,6 +53,7 @@ ALWAYS_INLINE void gather_as(source from, size_t offset, bool near_end, bool int
 static void gather_interleaved(const source *operand, window part, bool integers, char *to)
 {
     source from = *operand;
+    from.prefetches = true;
     from.ahead = 4 * RIFFLE_PANEL_COLUMNS;
     size_t lines = round_up(part.lines, RIFFLE_STRIP_COLUMNS), step = from.stride;
     size_t offset = integers ? part.first_line : 4 * part.first_line;
@@ -66,7 +67,8 @@ static void gather_interleaved(const source *operand, window part, bool integers
     }
 }
 
-void STEP(stage_b)(const riffle_matmul_job *job, const window *columns, char *to, bool reads_ahead)
+void STEP(stage_b)
+(const riffle_matmul_job *job, const window *columns, char *to, bool reads_ahead)
 {
     source from = source_of_b(job);
     if (job->b_layout == RIFFLE_LINES_INTERLEAVED) {
@@ -123,19 +125,22 @@ static void describe_rows(riffle_matmul_tile *tile)
     const riffle_matmul_channels channels = tile->job->channels[RIFFLE_OF_A];
     riffle_type type = tile->job->a_type;
     riffle_matmul_row *terms = tile->row_terms;
-    uint32_t zero_points = 0;
+    uint32_t zero_points = 0, differences = 0;
     bool flawed = false;
     for (size_t row = tile->first_row, end = row + tile->rows; row < end; row++, terms++) {
         terms->zero_point = zero_point_at(&channels, row, type) - (A_IS_SIGNED ? 0x80 : 0);
         terms->scale = scale_at(&channels, row);
         zero_points |= terms->zero_point;
+        differences |= terms->zero_point ^ tile->row_terms->zero_point;
         flawed |= is_bad_scale(terms->scale);
     }
     tile->sums_columns = zero_points != 0;
+    tile->has_one_zero_point = differences == 0;
     tile->met_flaw |= flawed;
 }
 
-void STEP(stage_a)(riffle_matmul_tile *tile, size_t first_word, size_t word_count)
+void STEP(stage_a)
+(riffle_matmul_tile *tile, size_t first_word, size_t word_count)
 {
     const riffle_matmul_job *job = tile->job;
     bool integers = riffle_matmul_has_integers(job);

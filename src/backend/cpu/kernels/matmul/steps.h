@@ -20,10 +20,12 @@ typedef struct window {
 ALWAYS_INLINE uint32_t flip_of(riffle_type type) { return type == RIFFLE_I8 ? 0x80 : 0; }
 
 /* Writes up to a panel of b as packed strips, which follow one another without gaps. */
-void STEP(stage_b)(const riffle_matmul_job *job, const window *columns, char *to, bool reads_ahead);
+void STEP(stage_b)
+(const riffle_matmul_job *job, const window *columns, char *to, bool reads_ahead);
 
 /* Fills the tile's staged_a, and for integers its row_terms. */
-void STEP(stage_a)(riffle_matmul_tile *tile, size_t first_word, size_t word_count);
+void STEP(stage_a)
+(riffle_matmul_tile *tile, size_t first_word, size_t word_count);
 
 /* A strip that is one vector needs more rows than a panel to keep the multipliers busy. */
 enum { NARROW_ROWS = STRIP_VECTORS == 1 ? 8 : MOST_ROWS };
@@ -38,25 +40,17 @@ ALWAYS_INLINE words multiply(words sum, const char *a, words b, size_t part, boo
 /* What a panel's columns contribute to their results, besides the products. */
 typedef struct column_terms {
     words zero_points[PANEL_VECTORS], sums[PANEL_VECTORS]; /* the second net of the first */
+    words offsets[PANEL_VECTORS]; /* `sums` times the first row's zero point */
     floats scales[PANEL_VECTORS], bias[PANEL_VECTORS];
     words out_zero_points[PANEL_VECTORS];
     floats out_scales[PANEL_VECTORS];
     const window *columns;
     bool is_last_slab;
-    bool is_plain; /* a full panel, in the only slab, and not mirrored */
+    bool is_plain;  /* a full panel, in the only slab, and not mirrored */
+    bool is_common; /* plain, of floats, and with one zero point on each side */
 } column_terms;
 
 ALWAYS_INLINE floats as_floats(words x) { return __builtin_convertvector((signed_words)x, floats); }
-
-/* With zero points y and z,  sum (a - y)(b - z) = sum a b - z sum a - y sum (b - z).
- * The terms may wrap around 32 bits, but a slab's result fits. The last sum comes from multiplying
- * b by a row of ones, which is left out while every y is 0. */
-ALWAYS_INLINE words less_zero_points(words sum, const column_terms *terms, size_t vector,
-                                     riffle_matmul_row row, bool sums_columns)
-{
-    sum -= terms->zero_points[vector] * row.sum;
-    return sums_columns ? sum - terms->sums[vector] * row.zero_point : sum;
-}
 
 /* Those of the next group of rows, which lie too far apart for the processor to foresee. */
 ALWAYS_INLINE void prefetch_results(const char *out, size_t stride, size_t count)
@@ -78,25 +72,28 @@ typedef struct product {
     uintptr_t ahead; /* what to prefetch; it moves by `ahead_step` for each word and pass */
     size_t ahead_step;
 
-    /* If set, MOST_ROWS rows of a plain panel become floats in the tile's `out` and skip `sums`. */
+    /* If set, MOST_ROWS rows of a common panel go to the tile's `out` and skip `sums`. */
     const riffle_matmul_tile *tile;
     const column_terms *terms;
     size_t row;
 } product;
 
 /* Up to MOST_ROWS rows times up to a panel, or NARROW_ROWS times one strip. */
-void STEP(multiply_floats)(product *factors);
-void STEP(multiply_bytes)(product *factors);
+void STEP(multiply_floats)
+(product *factors);
+void STEP(multiply_bytes)
+(product *factors);
 
 /* Any number of rows times columns of a b that is not packed, straight from where they lie. */
-void STEP(multiply_in_place)(const riffle_matmul_job *job, const window *columns,
-                             const product *rows);
+void STEP(multiply_in_place)
+(const riffle_matmul_job *job, const window *columns, const product *rows);
 
-void STEP(describe_columns)(riffle_matmul_tile *tile, const window *columns, column_terms *terms);
+void STEP(describe_columns)
+(riffle_matmul_tile *tile, const window *columns, column_terms *terms);
 
 /* Takes a slab's sums for some staged rows: into the totals, or after the last slab into `out`. */
-void STEP(finish)(riffle_matmul_tile *tile, column_terms *terms, size_t first_row, size_t rows,
-                  const words *sums);
+void STEP(finish)
+(riffle_matmul_tile *tile, column_terms *terms, size_t first_row, size_t rows, const words *sums);
 
 ALWAYS_INLINE bool is_bad_scale(float scale) { return !(scale > 0 && scale <= __FLT_MAX__); }
 

@@ -25,7 +25,8 @@ static void find_panel(const riffle_matmul_tile *tile, const window *columns, pr
         return;
     }
     bool is_one_run = job->b_layout == RIFFLE_LINES_WHOLE && line_bytes <= RIFFLE_SLAB_BYTES;
-    STEP(stage_b)(job, columns, tile->staged_b, !is_one_run);
+    STEP(stage_b)
+    (job, columns, tile->staged_b, !is_one_run);
     factors->b = tile->staged_b;
     factors->ahead = b + (columns->first_line + RIFFLE_PANEL_COLUMNS) * line_bytes;
     if (!is_one_run) factors->ahead_step = 0;
@@ -42,15 +43,16 @@ static void multiply_panel(riffle_matmul_tile *tile, column_terms *terms, const 
 {
     bool integers = riffle_matmul_has_integers(tile->job);
     product group = {whole->a, whole->a_stride, .sums = whole->sums, .terms = terms};
-    bool is_common = terms->is_plain && tile->job->out_type == RIFFLE_F32;
+
     find_panel(tile, terms->columns, &group);
     for (size_t row = 0; row < whole->rows; row += group.rows) {
         group.rows = next_group(whole->rows - row, group.strips);
         group.tile =
-            is_common && group.rows == MOST_ROWS && row >= tile->sums_columns ? tile : NULL;
+            terms->is_common && group.rows == MOST_ROWS && row >= tile->sums_columns ? tile : NULL;
         group.row = row - tile->sums_columns;
         (integers ? STEP(multiply_bytes) : STEP(multiply_floats))(&group);
-        if (!group.tile) STEP(finish)(tile, terms, row, group.rows, group.sums);
+        if (!group.tile) STEP(finish)
+        (tile, terms, row, group.rows, group.sums);
         group.a += group.rows * group.a_stride;
     }
 }
@@ -69,17 +71,19 @@ static void multiply_slab(riffle_matmul_tile *tile, size_t first_word, size_t wo
     bool in_place = tile->in_place && job->b_layout != RIFFLE_LINES_PACKED;
     /* Interleaved lines are read in runs as long as the tile is wide. */
     bool all_at_once = in_place && job->b_layout == RIFFLE_LINES_INTERLEAVED;
-    if (all_at_once) STEP(multiply_in_place)(job, &columns, &whole);
+    if (all_at_once) STEP(multiply_in_place)
+    (job, &columns, &whole);
     for (size_t done = 0; done < tile->columns; done += columns.lines) {
         columns.first_line = tile->first_column + done;
         columns.lines = min_size(RIFFLE_PANEL_COLUMNS, tile->columns - done);
         column_terms terms;
-        STEP(describe_columns)(tile, &columns, &terms);
-        if (in_place && !all_at_once) STEP(multiply_in_place)(job, &columns, &whole);
-        if (in_place)
-            STEP(finish)(tile, &terms, 0, whole.rows, whole.sums);
-        else
-            multiply_panel(tile, &terms, &whole);
+        STEP(describe_columns)
+        (tile, &columns, &terms);
+        if (in_place && !all_at_once) STEP(multiply_in_place)
+        (job, &columns, &whole);
+        if (in_place) STEP(finish)
+        (tile, &terms, 0, whole.rows, whole.sums);
+        else multiply_panel(tile, &terms, &whole);
         if (all_at_once) whole.sums += whole.rows * PANEL_VECTORS;
     }
 }
@@ -89,7 +93,8 @@ static void multiply_tile(riffle_matmul_tile *tile)
     size_t all_words = riffle_matmul_words(tile->job), done = 0;
     do {
         size_t word_count = min_size(RIFFLE_SLAB_WORDS, all_words - done);
-        if (!tile->keeps_rows || word_count < all_words) STEP(stage_a)(tile, done, word_count);
+        if (!tile->keeps_rows || word_count < all_words) STEP(stage_a)
+        (tile, done, word_count);
         multiply_slab(tile, done, word_count);
         done += word_count;
     } while (done < all_words);
@@ -103,7 +108,8 @@ static void pack(const riffle_matmul_job *job, size_t first_column, size_t colum
             window panel = {first_column + done, min_size(RIFFLE_PANEL_COLUMNS, columns - done),
                             word, min_size(RIFFLE_SLAB_WORDS, word_count - word)};
             char *to = riffle_host_pointer(job->out) + packed_offset(job, &panel);
-            STEP(stage_b)(job, &panel, to, true);
+            STEP(stage_b)
+            (job, &panel, to, true);
         }
     }
 }

@@ -40,7 +40,13 @@ enum {
     STRIP_STEP = 4 * RIFFLE_STRIP_COLUMNS /* bytes from one word of a column to the next */
 };
 
+/* With a sanitizer's checks in them, the unrolled loops would take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLLED _Pragma("GCC unroll 1")
+#else
 #define UNROLLED _Pragma("GCC unroll 24")
+#endif
+
 #define EVERY_BYTE 0x01010101U
 
 /* Hides where a number came from. In an unrolled loop GCC would otherwise keep every address, and
