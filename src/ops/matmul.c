@@ -1,7 +1,7 @@
 /* matmul, and the packing of its constant operand. */
 #include "backend/matmul.h"
 
-#include "ops/quantize.h"
+#include "ops/matmul_rules.h"
 #include "tensor/tensor.h"
 
 #include <riffle/copy.h>
@@ -19,22 +19,6 @@ struct riffle_packed_matrix {
 
 /* a, b and out, each with scales and zero points, and the bias. */
 enum { MOST_OPERANDS = 10 };
-
-/* One of a, b and out. */
-typedef struct side {
-    const char *name;
-    const riffle_view *view; /* as the caller knows it */
-    riffle_operand *data, *scales, *zero_points;
-    int line_axis; /* of an input: the one that is not contracted, or -1 for a vector */
-} side;
-
-static size_t lines_of(const side *input)
-{
-    return input->line_axis < 0 ? 1 : input->view->shape[input->line_axis];
-}
-
-static size_t depth_of(const side *input) { return input->view->shape[input->line_axis == 0]; }
-static bool is_byte(riffle_type type) { return type == RIFFLE_I8 || type == RIFFLE_U8; }
 
 static side add_side(riffle_call *call, int which, const riffle_view *view, const riffle_view *data,
                      int line_axis)
@@ -54,93 +38,6 @@ static side add_side(riffle_call *call, int which, const riffle_view *view, cons
         added.zero_points = riffle_call_add(call, &parameters->zero_points, names[which][2],
                                             RIFFLE_NO_INPUT, RIFFLE_READ);
     return added;
-}
-
-static riffle_status refuse_pair(riffle_status status, const side *first, const side *second,
-                                 const char *rule)
-{
-    return riffle_fail_mismatch(
-        status, "matmul", &(riffle_operand){first->view, first->name, RIFFLE_NO_INPUT},
-        &(riffle_operand){second->view, second->name, RIFFLE_NO_INPUT}, rule);
-}
-
-static riffle_status refuse(riffle_status status, const side *one, const char *rule)
-{
-    return riffle_fail(status, "matmul: %s is %s; %s", one->name,
-                       riffle_view_format(one->view).text, rule);
-}
-
-static riffle_status check_channels(const side *one)
-{
-    if (!one->scales) return RIFFLE_OK;
-    riffle_status status = riffle_check_quantization(one->name, one->view, one->view->quantization);
-    return status == RIFFLE_OK ? status : riffle_fail(status, "matmul: %s", riffle_last_error());
-}
-
-static riffle_status check_input(const side *input)
-{
-    const riffle_view *view = input->view;
-    if (view->rank < 1 || view->rank > 2)
-        return refuse(RIFFLE_ERROR_ARGUMENT, input, "it must be a matrix or a vector");
-    if (view->type != RIFFLE_F32 && !is_byte(view->type))
-        return refuse(RIFFLE_ERROR_TYPE, input, "it must be f32, i8 or u8");
-    TRY(check_channels(input));
-    int axis = input->scales ? view->quantization->axis : RIFFLE_PER_TENSOR;
-    if (axis == RIFFLE_PER_TENSOR || axis == input->line_axis) return RIFFLE_OK;
-    return riffle_fail(RIFFLE_ERROR_ARGUMENT,
-                       "matmul: %s is %s with scales along axis %d, which is contracted; quantize "
-                       "it as a whole%s",
-                       input->name, riffle_view_format(view).text, axis,
-                       input->line_axis < 0 ? ""
-                       : input->line_axis   ? " or along axis 1"
-                                            : " or along axis 0");
-}
-
-static riffle_status check_shapes(const side *a, const side *b, const side *out)
-{
-    if (depth_of(a) != depth_of(b))
-        return riffle_fail(RIFFLE_ERROR_ARGUMENT,
-                           "matmul: a is %s but b is %s; the contracted axes, %d of a and %d of b, "
-                           "must have one length",
-                           riffle_view_format(a->view).text, riffle_view_format(b->view).text,
-                           a->line_axis == 0, b->line_axis == 0);
-    size_t shape[2] = {0};
-    int rank = 0;
-    if (a->line_axis >= 0) shape[rank++] = lines_of(a);
-    if (b->line_axis >= 0) shape[rank++] = lines_of(b);
-    bool fits = out->view->rank == rank;
-    for (int axis = 0; fits && axis < rank; axis++)
-        fits = out->view->shape[axis] == shape[axis];
-    if (fits) return RIFFLE_OK;
-    riffle_view wanted = riffle_view_nd(out->view->type, NULL, rank, shape);
-    return riffle_fail(RIFFLE_ERROR_ARGUMENT, "matmul: out is %s but the product is %s",
-                       riffle_view_format(out->view).text, riffle_view_format(&wanted).text);
-}
-
-static riffle_status check_types(const side *a, const side *b, const side *out)
-{
-    riffle_type type = out->view->type;
-    if (is_byte(a->view->type) != is_byte(b->view->type))
-        return refuse_pair(RIFFLE_ERROR_TYPE, a, b, "both must be f32, or each i8 or u8");
-    if (!is_byte(a->view->type) && type != RIFFLE_F32)
-        return refuse_pair(RIFFLE_ERROR_TYPE, a, out, "a product of f32 is f32");
-    if (type != RIFFLE_F32 && type != RIFFLE_I32 && type != RIFFLE_I64 &&
-        !(is_byte(type) && out->scales))
-        return refuse(RIFFLE_ERROR_TYPE, out, "it must be f32, i32, i64, or a quantized i8 or u8");
-    if (type == RIFFLE_I32 && depth_of(a) > RIFFLE_MATMUL_I32_DEPTH)
-        return refuse_pair(RIFFLE_ERROR_TYPE, a, out, "sums of more than 32768 products need i64");
-    return check_channels(out);
-}
-
-static riffle_status check_bias(const riffle_view *bias, const side *b, const side *out)
-{
-    if (out->view->type == RIFFLE_I32 || out->view->type == RIFFLE_I64)
-        return refuse(RIFFLE_ERROR_TYPE, out, "exact sums take no bias");
-    if (bias->type == RIFFLE_F32 && bias->rank == 1 && bias->shape[0] == lines_of(b))
-        return RIFFLE_OK;
-    return riffle_fail(bias->type == RIFFLE_F32 ? RIFFLE_ERROR_ARGUMENT : RIFFLE_ERROR_TYPE,
-                       "matmul: bias is %s but must be f32[%zu], one for each column",
-                       riffle_view_format(bias).text, lines_of(b));
 }
 
 /* Kernels take a column-major matrix as it is, so it is shown to the call as its transpose, in
@@ -199,11 +96,7 @@ static riffle_status multiply(riffle_stream *stream, const riffle_view *a_view,
     if (options->bias)
         bias = riffle_call_add(&call, options->bias, "bias", RIFFLE_NO_INPUT, RIFFLE_READ);
     TRY(riffle_call_check(&call));
-    TRY(check_input(&a));
-    TRY(check_input(&b));
-    TRY(check_types(&a, &b, &out));
-    TRY(check_shapes(&a, &b, &out));
-    if (bias) TRY(check_bias(options->bias, &b, &out));
+    TRY(riffle_matmul_check(&a, &b, &out, options->bias));
     if (out.data->extent.count == 0) return RIFFLE_OK;
 
     riffle_view swapped[2];
@@ -297,7 +190,7 @@ static riffle_status pack(riffle_stream *stream, const riffle_view *view,
     packed->transposed = options->transpose_b;
     side b = add_side(&call, RIFFLE_OF_B, view, view, !options->transpose_b);
     TRY(riffle_call_check(&call));
-    TRY(check_input(&b));
+    TRY(riffle_matmul_check_input(&b));
     /* The type of `out` means nothing here; this one lets a device use the commonest program. */
     riffle_matmul_job job = {1,
                              lines_of(&b),

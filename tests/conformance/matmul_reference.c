@@ -105,13 +105,28 @@ static int zero_point_at(const matrix *m, size_t line, size_t position)
     return m->zero_points ? byte_at(m, m->zero_points, channel_at(m, line, position)) : 0;
 }
 
-/* Within the bound that docs/matmul.md states. */
+static float sum_in_order(const float *a, const float *b, size_t depth, bool fused)
+{
+    float total = 0, sum = 0;
+    for (size_t k = 0; k < depth; k++) {
+        sum = fused ? fmaf(a[k], b[k], sum) : sum + a[k] * b[k];
+        if (k % 512 < 511 && k + 1 < depth) continue;
+        total += sum;
+        sum = 0;
+    }
+    return total;
+}
+
+/* In the order and within the bound that docs/matmul.md states. */
 static bool is_close(const product *made, size_t row, size_t column, float result)
 {
     size_t depth = made->a.length;
     const float *a = (const float *)made->a.data + row * depth,
                 *b = (const float *)made->b.data + column * depth;
-    double sum = made->bias ? made->bias[column] : 0, magnitude = fabs(sum);
+    float bias = made->bias ? made->bias[column] : 0;
+    bool fused = strcmp(riffle_device_describe(device)->driver, "portable") != 0;
+    if (result != sum_in_order(a, b, depth, fused) + bias) return false;
+    double sum = bias, magnitude = fabs(sum);
     for (size_t k = 0; k < depth; k++) {
         sum += (double)a[k] * b[k];
         magnitude += fabs((double)a[k] * b[k]);

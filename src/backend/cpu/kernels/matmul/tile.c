@@ -1,6 +1,7 @@
 /* The loops around the micro-kernels. For each slab, the tile's rows of a stay in the second-level
- * cache while the panels of b pass by. A panel that is not packed is read once, just before it is
- * used. Each few rows are finished as soon as they are multiplied, so that stores overlap work. */
+ * cache while the panels of b pass by. A panel that is not packed is staged just before it is used,
+ * or for a few rows multiplied in place. Each few rows are finished as soon as they are multiplied,
+ * so that stores overlap work. */
 #include "steps.h"
 
 static size_t packed_offset(const riffle_matmul_job *job, const window *columns)
