@@ -36,7 +36,9 @@ RIFFLE_API riffle_status riffle_device_context(riffle_device *device, void **con
 RIFFLE_API riffle_status riffle_stream_wrap(riffle_device *device, void *queue,
                                             riffle_stream **stream);
 
-/* The stream's cl_command_queue or CUstream; null on the CPU. */
+/* The stream's cl_command_queue or CUstream; null on the CPU. Once it is shared like this, or
+ * wrapped, a stream has the caller wait for its events and host calls, to keep the queue in order.
+ */
 RIFFLE_API void *riffle_stream_handle(const riffle_stream *stream);
 
 /* DLPack, from <dlpack/dlpack.h>. An import takes over `managed` only if it succeeds. An export

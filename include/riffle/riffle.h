@@ -7,9 +7,11 @@
 #include <riffle/copy.h>
 #include <riffle/device.h>
 #include <riffle/elementwise.h>
+#include <riffle/graph.h>
 #include <riffle/group.h>
 #include <riffle/histogram.h>
 #include <riffle/interop.h>
+#include <riffle/kernel.h>
 #include <riffle/matmul.h>
 #include <riffle/memory.h>
 #include <riffle/merge.h>

@@ -40,6 +40,9 @@ RIFFLE_API riffle_device *riffle_tensor_device(const riffle_tensor *tensor);
  * none. It stays the tensor's. */
 RIFFLE_API riffle_memory riffle_tensor_memory(const riffle_tensor *tensor);
 
+/* Waits for the streams that have used it, and reports their first fault. */
+RIFFLE_API riffle_status riffle_tensor_synchronize(const riffle_tensor *tensor);
+
 RIFFLE_API bool riffle_tensor_is_read_only(const riffle_tensor *tensor);
 
 /* These four give a tensor that shares the memory, and that carries the quantization along. */

@@ -7,6 +7,7 @@
 #include <riffle/memory.h>
 
 typedef struct riffle_queue riffle_queue;
+struct riffle_program;
 
 typedef struct riffle_plan {
     size_t parameters[RIFFLE_MAX_FIELDS];
@@ -36,6 +37,8 @@ typedef struct riffle_backend {
     const riffle_kernel *kernels[RIFFLE_OP_COUNT];
     size_t queue_bytes;   /* of a struct that starts with riffle_queue */
     bool needs_alignment; /* kernels cannot read a number at an odd address */
+    /* For one that compiles programs: how many of RIFFLE_PROGRAM_ARGUMENTS a program needs. */
+    size_t (*arguments_of)(const struct riffle_program *program);
 
     /* Sets the kind and the handle, for memory->bytes. Only the allocators call these two. */
     riffle_status (*allocate)(riffle_device *device, riffle_memory *memory);

@@ -30,8 +30,14 @@ static inline void riffle_visit_all(riffle_visitor *visitor, riffle_address *con
     riffle_visit_all(visitor, (riffle_address *[]){__VA_ARGS__}, \
                      COUNT_OF(((riffle_address *[]){__VA_ARGS__})))
 
-/* The bytes of a copy of the job with its lists, and that copy. */
-size_t riffle_job_bytes(riffle_opcode code, const void *job);
-void riffle_copy_job_to(void *room, riffle_opcode code, const void *job);
+/* Graphs compare jobs by their bytes and build anew if those differ, so a visit clears the padding
+ * from a field up to whatever is next. GCC 12's own __builtin_clear_padding also clears data. */
+#define CLEAR_PADDING(field, next) \
+    memset(&(field) + 1, 0, (size_t)((char *)(next) - (char *)(&(field) + 1)))
+
+/* The room that a copy of an operation needs, for its job, the job's lists and its overrides; and
+ * that copy. */
+size_t riffle_operation_bytes(const riffle_operation *operation);
+riffle_operation riffle_copy_operation(void *room, const riffle_operation *operation);
 
 #endif

@@ -19,4 +19,6 @@ const riffle_signature riffle_signatures[RIFFLE_OP_COUNT] = {
     [RIFFLE_OP_SELECT] = {"select", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
     [RIFFLE_OP_TAKE] = {"take", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
     [RIFFLE_OP_HISTOGRAM] = {"histogram", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
+    [RIFFLE_OP_USER] = {"launch", 0},
+    [RIFFLE_OP_FUSED] = {"fused", 2, {{"element_bytes", 1, 4}, {"size_class", 0, 20}}},
 };

@@ -21,6 +21,8 @@ typedef enum riffle_opcode {
     RIFFLE_OP_SELECT,
     RIFFLE_OP_TAKE,
     RIFFLE_OP_HISTOGRAM,
+    RIFFLE_OP_USER,
+    RIFFLE_OP_FUSED,
     RIFFLE_OP_COUNT
 } riffle_opcode;
 

@@ -84,6 +84,9 @@ typedef struct riffle_program {
     uint16_t unused[2];
 } riffle_program;
 
+/* What the programs of one launch on a device may use; the rest is the kernel's own. */
+#define RIFFLE_PROGRAM_ARGUMENTS 80
+
 static inline riffle_type riffle_result_type(const riffle_program *program, size_t result)
 {
     return program->steps[program->results[result]].type;

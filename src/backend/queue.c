@@ -1,5 +1,7 @@
 #include "backend/queue.h"
 
+#include "backend/layout.h"
+
 #include <stdlib.h>
 
 riffle_status riffle_queue_create(riffle_device *device, void *const *borrowed,
@@ -16,6 +18,7 @@ riffle_status riffle_queue_create(riffle_device *device, void *const *borrowed,
         return status;
     }
     atomic_init(&created->references, 1);
+    atomic_init(&created->shared, created->borrowed);
     pthread_mutex_init(&created->mutex, NULL);
     *queue = created;
     return RIFFLE_OK;
@@ -46,6 +49,7 @@ static void make_idle(riffle_queue *queue)
 
 void riffle_queue_retire(riffle_queue *queue)
 {
+    riffle_backlog_close(queue);
     pthread_mutex_lock(&queue->mutex);
     make_idle(queue);
     queue->device->backend->close_queue(queue);
@@ -68,7 +72,9 @@ static riffle_status reserve_scratch(riffle_queue *queue, size_t bytes)
 
 void riffle_queue_enter(riffle_queue *queue)
 {
-    if (queue) pthread_mutex_lock(&queue->mutex);
+    if (!queue) return;
+    riffle_backlog_flush(queue);
+    pthread_mutex_lock(&queue->mutex);
 }
 
 void riffle_queue_leave(riffle_queue *queue)
@@ -89,8 +95,43 @@ static riffle_status run_now(riffle_device *device, const riffle_kernel *kernel,
     return status;
 }
 
-riffle_status riffle_queue_submit(riffle_queue *queue, riffle_device *device,
-                                  const riffle_operation *operation)
+static riffle_status run_queued(riffle_queue *queue, const riffle_operation *operation,
+                                const riffle_plan *plan)
+{
+    TRY(reserve_scratch(queue, plan->scratch_bytes));
+    riffle_status status = queue->device->backend->kernels[operation->code]->run(
+        queue, operation->job, plan, riffle_block_address(&queue->scratch));
+    queue->busy = true;
+    return status;
+}
+
+/* The job follows it. */
+typedef struct operation_chore {
+    riffle_chore base;
+    riffle_operation operation;
+    riffle_plan plan;
+} operation_chore;
+
+static riffle_status run_chore(riffle_queue *queue, riffle_chore *base)
+{
+    operation_chore *chore = (operation_chore *)base;
+    return run_queued(queue, &chore->operation, &chore->plan);
+}
+
+static riffle_status defer(riffle_queue *queue, const riffle_operation *operation,
+                           const riffle_plan *plan)
+{
+    operation_chore *chore = (operation_chore *)riffle_chore_create(
+        sizeof *chore + riffle_operation_bytes(operation), run_chore);
+    if (!chore) return RIFFLE_ERROR_MEMORY;
+    chore->operation = riffle_copy_operation(chore + 1, operation);
+    chore->plan = *plan;
+    riffle_backlog_add(queue, &chore->base);
+    return RIFFLE_OK;
+}
+
+ALWAYS_INLINE riffle_status submit(riffle_queue *queue, riffle_device *device,
+                                   const riffle_operation *operation, bool is_brief)
 {
     const riffle_kernel *kernel = device->backend->kernels[operation->code];
     riffle_plan plan;
@@ -98,24 +139,36 @@ riffle_status riffle_queue_submit(riffle_queue *queue, riffle_device *device,
     if (status != RIFFLE_OK)
         return riffle_fail(status, "%s: %s", operation->name, riffle_last_error());
     if (!queue) return run_now(device, kernel, operation->job, &plan);
+    if (atomic_load(&queue->backlog.pending) ||
+        (!is_brief && device->backend == &riffle_cpu_backend))
+        return defer(queue, operation, &plan);
     riffle_queue_enter(queue);
-    status = reserve_scratch(queue, plan.scratch_bytes);
-    if (status == RIFFLE_OK)
-        status = kernel->run(queue, operation->job, &plan, riffle_block_address(&queue->scratch));
+    status = run_queued(queue, operation, &plan);
     riffle_queue_leave(queue);
     return status;
 }
 
+riffle_status riffle_queue_submit(riffle_queue *queue, riffle_device *device,
+                                  const riffle_operation *operation)
+{
+    return submit(queue, device, operation, true);
+}
+
+riffle_status riffle_queue_submit_long(riffle_queue *queue, const riffle_operation *operation)
+{
+    return submit(queue, queue->device, operation, false);
+}
+
 void riffle_queue_wait(riffle_queue *queue)
 {
-    pthread_mutex_lock(&queue->mutex);
+    riffle_queue_enter(queue);
     make_idle(queue);
     pthread_mutex_unlock(&queue->mutex);
 }
 
 riffle_status riffle_queue_finish(riffle_queue *queue)
 {
-    pthread_mutex_lock(&queue->mutex);
+    riffle_queue_enter(queue);
     make_idle(queue);
     riffle_status status = riffle_error_take(&queue->fault);
     pthread_mutex_unlock(&queue->mutex);

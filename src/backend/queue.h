@@ -4,15 +4,15 @@
 #define RIFFLE_BACKEND_QUEUE_H
 
 #include "backend/allocator.h"
-
-#include <pthread.h>
-#include <stdatomic.h>
+#include "backend/backlog.h"
 
 struct riffle_queue {
     riffle_device *device;
     void *handle;  /* the driver's */
     bool borrowed; /* the handle is the user's, who may queue work of their own */
     atomic_size_t references;
+    atomic_bool shared; /* the user has the handle, so nothing may stay in the backlog */
+    riffle_backlog backlog;
     atomic_bool spent;     /* retired, and with no fault left to report */
     pthread_mutex_t mutex; /* guards the rest */
     bool busy;             /* work was queued since the last drain */
@@ -29,11 +29,14 @@ riffle_status riffle_queue_create(riffle_device *device, void *const *borrowed,
 void riffle_queue_retain(riffle_queue *queue);
 void riffle_queue_release(riffle_queue *queue);
 
-/* Plans the operation, finds it scratch, and queues it. A null queue runs it now, on the CPU. */
+/* Plans the operation, finds it scratch, and queues it. A null queue runs it now, on the CPU, and
+ * so does an idle one there. The second is for work that is worth leaving to another thread. */
 riffle_status riffle_queue_submit(riffle_queue *queue, riffle_device *device,
                                   const riffle_operation *operation);
+riffle_status riffle_queue_submit_long(riffle_queue *queue, const riffle_operation *operation);
 
-/* Around other calls to the back end that may queue work. Both ignore a null queue. */
+/* Around other calls to the back end that may queue work. The first waits for the backlog. Both
+ * ignore a null queue. */
 void riffle_queue_enter(riffle_queue *queue);
 void riffle_queue_leave(riffle_queue *queue);
 

@@ -171,17 +171,16 @@ static void *work_forever(void *number)
     return NULL;
 }
 
-static void start_workers(size_t wanted)
+bool riffle_start_thread(void *(*function)(void *), void *argument)
 {
-    /* Workers inherit a full mask, which leaves signals to the program's own threads. */
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    for (pthread_t thread; pool.workers < wanted; pool.workers++) {
-        if (pthread_create(&thread, NULL, work_forever, (void *)pool.workers) != 0) break;
-        pthread_detach(thread);
-    }
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, function, argument) == 0;
+    if (started) pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return started;
 }
 
 void riffle_parallel(riffle_task *task, void *context, size_t count)
@@ -192,7 +191,8 @@ void riffle_parallel(riffle_task *task, void *context, size_t count)
             task(context, index);
         return;
     }
-    if (pool.workers < threads - 1) start_workers(threads - 1);
+    while (pool.workers < threads - 1 && riffle_start_thread(work_forever, (void *)pool.workers))
+        pool.workers++;
     pool.task = task;
     pool.context = context;
     pool.count = count;

@@ -7,6 +7,9 @@
 /* Reports a bad RIFFLE_THREADS. */
 riffle_status riffle_pool_check_settings(void);
 
+/* Detached, and deaf to signals, which it leaves to the program's own threads. */
+bool riffle_start_thread(void *(*function)(void *), void *argument);
+
 typedef void riffle_task(void *context, size_t index);
 
 /* Runs task(context, 0..count) and returns when all are done. The caller takes part, and does

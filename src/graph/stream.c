@@ -1,4 +1,4 @@
-#include "graph/stream.h"
+#include "graph/capture.h"
 
 #include <riffle/interop.h>
 
@@ -10,7 +10,7 @@ static riffle_status open_stream(const char *name, riffle_device *device, void *
     if (!device || !stream)
         return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %s is null", name,
                            device ? "stream" : "device");
-    *stream = malloc(sizeof **stream);
+    *stream = calloc(1, sizeof **stream);
     if (!*stream) return riffle_fail_memory(sizeof **stream);
     riffle_status status = riffle_queue_create(device, borrowed, &(*stream)->queue);
     if (status == RIFFLE_OK) return RIFFLE_OK;
@@ -31,12 +31,16 @@ riffle_status riffle_stream_wrap(riffle_device *device, void *queue, riffle_stre
 
 void *riffle_stream_handle(const riffle_stream *stream)
 {
-    return stream ? stream->queue->handle : NULL;
+    if (!stream || !stream->queue->handle) return NULL;
+    atomic_store(&stream->queue->shared, true);
+    riffle_backlog_flush(stream->queue);
+    return stream->queue->handle;
 }
 
 riffle_status riffle_stream_synchronize(riffle_stream *stream)
 {
     if (!stream) return RIFFLE_OK;
+    TRY(riffle_refuse_capture("stream_synchronize", stream));
     /* Marks it busy, since others may have queued work through its handle. */
     riffle_queue_enter(stream->queue);
     riffle_queue_leave(stream->queue);
@@ -46,6 +50,7 @@ riffle_status riffle_stream_synchronize(riffle_stream *stream)
 void riffle_stream_destroy(riffle_stream *stream)
 {
     if (!stream) return;
+    if (stream->graph) riffle_capture_forget(stream);
     riffle_queue_retire(stream->queue);
     free(stream);
 }

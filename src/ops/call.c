@@ -1,5 +1,6 @@
 #include "ops/call.h"
 
+#include "graph/capture.h"
 #include "tensor/storage.h"
 
 #include <riffle/copy.h>
@@ -16,7 +17,7 @@ riffle_status riffle_fail_mismatch(riffle_status status, const char *operation,
                         riffle_view_format(b->view).text, rule);
 }
 
-static const char *find_memory_flaw(const riffle_operand *operand)
+static const char *find_memory_flaw(const riffle_operand *operand, const riffle_graph *graph)
 {
     const riffle_view *view = operand->view;
     const riffle_extent *extent = &operand->extent;
@@ -25,7 +26,8 @@ static const char *find_memory_flaw(const riffle_operand *operand)
     if (view->quantization && !operand->takes_quantization)
         return "is quantized; dequantize it first";
     if (extent->count == 0) return NULL;
-    if (view->storage && riffle_storage_obstacle(view->storage))
+    if (view->storage && riffle_storage_obstacle(view->storage) &&
+        !riffle_is_variable_of(graph, view->storage))
         return riffle_storage_obstacle(view->storage);
     if (view->storage && view->storage->import.read_only && operand->access == RIFFLE_WRITE)
         return "is read-only";
@@ -37,8 +39,8 @@ static const char *find_memory_flaw(const riffle_operand *operand)
     return NULL;
 }
 
-riffle_status riffle_operand_check(const char *operation, riffle_operand *operand,
-                                   const riffle_device *device)
+static riffle_status check_operand(const char *operation, riffle_operand *operand,
+                                   const riffle_device *device, const riffle_graph *graph)
 {
     const riffle_view *view = operand->view;
     riffle_status status = riffle_view_measure(view, &operand->extent);
@@ -48,12 +50,18 @@ riffle_status riffle_operand_check(const char *operation, riffle_operand *operan
         return fail_operand(RIFFLE_ERROR_ARGUMENT, operation, operand, "is on %s but must be on %s",
                             view->storage ? view->storage->device->info.name : "cpu",
                             device->info.name);
-    const char *flaw = find_memory_flaw(operand);
+    const char *flaw = find_memory_flaw(operand, graph);
     if (flaw) return fail_operand(RIFFLE_ERROR_ARGUMENT, operation, operand, "%s", flaw);
     operand->address = riffle_advance(view->storage ? riffle_storage_address(view->storage)
                                                     : (riffle_address){view->data, 0},
                                       view->offset);
     return RIFFLE_OK;
+}
+
+riffle_status riffle_operand_check(const char *operation, riffle_operand *operand,
+                                   const riffle_device *device)
+{
+    return check_operand(operation, operand, device, NULL);
 }
 
 /* Two imports may show the same memory, so this looks past the storage. */
@@ -101,7 +109,7 @@ riffle_status riffle_call_check(riffle_call *call)
     }
     riffle_operand *end = call->operands + call->operand_count;
     for (riffle_operand *operand = call->operands; operand < end; operand++)
-        TRY(riffle_operand_check(call->name, operand, call->device));
+        TRY(check_operand(call->name, operand, call->device, riffle_capturing(call->stream)));
     for (riffle_operand *output = call->operands; output < end; output++)
         for (const riffle_operand *other = call->operands;
              output->access == RIFFLE_WRITE && other < end; other++)
@@ -158,25 +166,48 @@ riffle_status riffle_call_pack(riffle_call *call)
             if (operand->in_place) operand->address = operand->replaces->address;
             continue;
         }
-        TRY(riffle_storage_create_allocated(call->device, operand->extent.count * view->item_bytes,
-                                            &operand->packed));
+        size_t bytes = operand->extent.count * view->item_bytes;
+        TRY(riffle_capturing(call->stream)
+                ? riffle_capture_temporary(call->stream->graph, bytes, &operand->packed)
+                : riffle_storage_create_allocated(call->device, bytes, &operand->packed));
         operand->address = riffle_storage_address(operand->packed);
         /* What lies past a shared length must come back as it was. */
-        if (operand->access == RIFFLE_READ || (operand->shares_length && has_length(call)))
+        if (operand->access == RIFFLE_READ || operand->updates ||
+            (operand->shares_length && has_length(call)))
             TRY(riffle_copy(call->stream, without_length(view), packed_view(operand)));
     }
     return RIFFLE_OK;
 }
 
+static riffle_use find_use(const void *call, size_t index)
+{
+    const riffle_operand *operand = &((const riffle_call *)call)->operands[index];
+    size_t count = operand->extent.count;
+    return (riffle_use){
+        operand->packed ? operand->packed : operand->view->storage, operand->address, operand->view,
+        operand->packed
+            ? (riffle_extent){count, 0, (int64_t)(count * operand->view->item_bytes), true}
+            : operand->extent,
+        operand->access == RIFFLE_WRITE};
+}
+
 riffle_status riffle_call_submit(const riffle_call *call, const riffle_operation *operation)
 {
-    riffle_queue *queue = call->stream ? call->stream->queue : NULL;
-    for (size_t i = 0; queue && i < call->operand_count; i++) {
-        const riffle_operand *operand = &call->operands[i];
-        riffle_storage *storage = operand->packed ? operand->packed : operand->view->storage;
-        if (storage) TRY(riffle_storage_add_user(storage, queue));
+    /* Work on fewer bytes is over before another thread could wake. */
+    enum { BRIEF_BYTES = 65536 };
+    if (!call->stream) return riffle_queue_submit(NULL, call->device, operation);
+    if (call->stream->graph)
+        return riffle_capture_operation(call->stream, operation, find_use, call,
+                                        call->operand_count);
+    size_t bytes = 0;
+    for (size_t i = 0; i < call->operand_count; i++) {
+        riffle_use use = find_use(call, i);
+        if (use.storage) TRY(riffle_storage_add_user(use.storage, call->stream->queue));
+        bytes += use.extent.count * use.view->item_bytes;
     }
-    return riffle_queue_submit(queue, call->device, operation);
+    return bytes < BRIEF_BYTES && operation->code != RIFFLE_OP_USER
+               ? riffle_queue_submit(call->stream->queue, call->device, operation)
+               : riffle_queue_submit_long(call->stream->queue, operation);
 }
 
 riffle_status riffle_call_unpack(riffle_call *call, riffle_status status)

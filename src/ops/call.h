@@ -24,6 +24,7 @@ typedef struct riffle_operand {
     bool takes_length, takes_quantization;
     bool takes_strides; /* so it is packed only to align it */
     bool shares_length; /* with the other operands of a program */
+    bool updates;       /* this output may keep some of what it held */
     bool replaces_any;  /* this output may be exactly any of the inputs */
     bool in_place;      /* set by riffle_call_check: it is the input that it may replace */
     const struct riffle_operand *replaces; /* the input that this output may be exactly */

@@ -7,6 +7,7 @@ static riffle_status check_state(const char *name, const riffle_stream *stream,
                                  const riffle_tensor *tensor, bool mapped)
 {
     REQUIRE_POINTER(name, tensor);
+    TRY(riffle_refuse_capture(name, stream));
     const riffle_storage *storage = tensor->view.storage;
     if (stream && stream->queue->device != storage->device)
         return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: the tensor is on %s but the stream is on %s",

@@ -63,8 +63,7 @@ static riffle_program_array *append_array(riffle_sweep_call *sweep, riffle_step 
 {
     step->array = sweep->job.program.array_count++;
     riffle_program_array *array = &sweep->arrays[step->array];
-    array->address = address;
-    array->rank = 0;
+    *array = (riffle_program_array){address};
     return array;
 }
 

@@ -48,7 +48,7 @@ void riffle_storage_release(riffle_storage *storage)
     for (size_t i = 0; i < storage->user_count; i++)
         riffle_queue_release(storage->users[i]);
     free_users(storage);
-    riffle_block_release(device, &storage->block);
+    if (!storage->graph) riffle_block_release(device, &storage->block);
     if (storage->imported && storage->block.memory.handle)
         device->backend->disown(device, &storage->block.memory);
     if (storage->import.release) storage->import.release(storage->import.context);

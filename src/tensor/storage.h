@@ -17,6 +17,9 @@ struct riffle_storage {
     size_t offset; /* within the owner */
     riffle_mapping mapping;
     bool mapped;
+    uint64_t
+        graph; /* if it is a variable, its graph's identity; its block then has only an address */
+    size_t variable; /* its number there */
 
     /* The rest counts only in an owner. */
     bool allocated, imported;
@@ -53,6 +56,7 @@ static inline riffle_address riffle_storage_address(const riffle_storage *storag
 static inline const char *riffle_storage_obstacle(const riffle_storage *storage)
 {
     const riffle_storage *owner = storage->owner;
+    if (storage->graph) return "is a variable of a graph, and has data only within that";
     if (!owner->allocated)
         return owner == storage ? "has no memory; allocate it" : "has no memory; acquire its group";
     if (atomic_load(&owner->mappings))

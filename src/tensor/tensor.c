@@ -84,6 +84,7 @@ static riffle_status check_own_memory(const char *name, const riffle_tensor *ten
     const riffle_storage *storage = tensor->view.storage;
     const char *obstacle = storage->owner != storage         ? "gets its memory from a group"
                            : storage->imported               ? "has imported memory"
+                           : storage->graph                  ? "is a variable of a graph"
                            : storage->allocated == allocated ? NULL
                            : allocated                       ? "has no memory"
                                                              : "has memory already";
@@ -179,6 +180,12 @@ riffle_view riffle_tensor_view(const riffle_tensor *tensor)
 riffle_device *riffle_tensor_device(const riffle_tensor *tensor)
 {
     return tensor ? tensor->view.storage->device : NULL;
+}
+
+riffle_status riffle_tensor_synchronize(const riffle_tensor *tensor)
+{
+    REQUIRE_POINTER("tensor_synchronize", tensor);
+    return riffle_storage_settle(tensor->view.storage);
 }
 
 bool riffle_tensor_is_read_only(const riffle_tensor *tensor)

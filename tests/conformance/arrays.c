@@ -7,6 +7,7 @@
 typedef struct holding {
     struct holding *next;
     riffle_tensor *tensor;
+    void (*destroy)(void *), *object;
     char *mapping;
     size_t mapped_bytes;
     _Alignas(16) char bytes[];
@@ -24,8 +25,18 @@ static holding *hold(size_t bytes)
 
 void *host_bytes(size_t bytes) { return hold(bytes)->bytes; }
 
+void *destroyed_later(void (*destroy)(void *), void *object)
+{
+    hold(0)->destroy = destroy;
+    return held->object = object;
+}
+
 void release_arrays(void)
 {
+    /* First, since queued work may use the arrays. */
+    for (holding *entry = held; entry; entry = entry->next)
+        if (entry->destroy) entry->destroy(entry->object);
+    riffle_stream_synchronize(stream);
     while (held) {
         holding *entry = held;
         held = entry->next;

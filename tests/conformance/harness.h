@@ -57,6 +57,7 @@ size_t random_below(size_t limit);
 void release_arrays(void);
 void *host_bytes(size_t bytes);
 
+void *destroyed_later(void (*destroy)(void *), void *object);
 /* Destroys the tensor in release_arrays. */
 riffle_tensor *kept(riffle_tensor *tensor);
 /* A copy of `host` on the device under test, for the caller to destroy. */

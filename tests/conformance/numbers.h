@@ -2,7 +2,7 @@
 #ifndef RIFFLE_TESTS_NUMBERS_H
 #define RIFFLE_TESTS_NUMBERS_H
 
-#include "reference.h"
+#include "kernels.h"
 
 #include <math.h>
 
@@ -33,10 +33,6 @@ void *mixed_numbers(riffle_type type, size_t count);
 /* Whether to try this type. Devices compile a kernel for each, so they try `count` at full effort,
  * and other ones for another seed. */
 bool is_sampled(riffle_type type, size_t count);
-
-/* A device runs the calls between these as a graph, which needs one kernel for them all. */
-static inline void begin_batch(void) {}
-static inline void end_batch(void) {}
 
 /* Cuts work into the smallest pieces that the back end allows, or leaves the tuning row alone. */
 const char *random_parameters(void);

@@ -1,4 +1,4 @@
-/* The CPU back end. Its queue runs work as it arrives and only holds back the faults. */
+/* The CPU back end. Its queue has only the backlog, and holds back the faults. */
 #include "backend/cpu/cpu.h"
 #include "backend/cpu/matmul.h"
 #include "backend/queue.h"
@@ -96,6 +96,8 @@ riffle_status riffle_cpu_report(riffle_queue *queue, riffle_status fault)
     return RIFFLE_OK;
 }
 
+extern const riffle_kernel riffle_cpu_user, riffle_cpu_fused;
+
 const riffle_backend riffle_cpu_backend = {
     .kernels = {[RIFFLE_OP_COPY] = &riffle_cpu_copy,
                 [RIFFLE_OP_MATMUL] = &riffle_cpu_matmul,
@@ -110,7 +112,9 @@ const riffle_backend riffle_cpu_backend = {
                 [RIFFLE_OP_SCAN] = &riffle_cpu_scan,
                 [RIFFLE_OP_SELECT] = &riffle_cpu_select,
                 [RIFFLE_OP_TAKE] = &riffle_cpu_take,
-                [RIFFLE_OP_HISTOGRAM] = &riffle_cpu_histogram},
+                [RIFFLE_OP_HISTOGRAM] = &riffle_cpu_histogram,
+                [RIFFLE_OP_USER] = &riffle_cpu_user,
+                [RIFFLE_OP_FUSED] = &riffle_cpu_fused},
     .queue_bytes = sizeof(riffle_queue),
     .allocate = allocate,
     .release = release,

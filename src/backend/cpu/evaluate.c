@@ -254,7 +254,7 @@ void riffle_evaluate_with(riffle_evaluator *evaluator, size_t begin, size_t coun
     }
     if (evaluator->computed_steps)
         run_tile(evaluator, begin, count);
-    else if (program->step_count > 1 || !places->stride)
+    else if (program->step_count != 1 || !places->stride)
         run_groups(evaluator, begin, count);
     for (size_t r = 0; r < 2 && program->results[r] != RIFFLE_NO_STEP; r++)
         evaluator->results[r] = at(&places[program->results[r]], begin);

@@ -180,7 +180,8 @@ static riffle_status scan_all(const riffle_sweep *sweep, const riffle_plan *plan
         .streaming =
             riffle_should_stream(plan, sweep->count * (riffle_type_bytes(type) +
                                                        riffle_type_bytes(job->out_type))) &&
-            !riffle_same_address(job->out, job->program.arrays->address),
+            !(job->program.array_count &&
+              riffle_same_address(job->out, job->program.arrays->address)),
     };
     own.partial_type = riffle_partial_type(own.wide_type, job->fold);
     if (own.length == 0) return RIFFLE_OK;

@@ -1,5 +1,5 @@
 /* The back-end interface on top of a driver. */
-#include "backend/gpu/gpu.h"
+#include "backend/gpu/generate.h"
 #include "backend/gpu/matmul.h"
 
 #include <unistd.h>
@@ -139,6 +139,8 @@ static riffle_status drain(riffle_queue *base)
     return riffle_faults_collect(queue);
 }
 
+extern const riffle_kernel riffle_gpu_user, riffle_gpu_fused;
+
 const riffle_backend riffle_gpu_backend = {
     .kernels = {[RIFFLE_OP_COPY] = &riffle_gpu_copy,
                 [RIFFLE_OP_MATMUL] = &riffle_gpu_matmul,
@@ -153,9 +155,12 @@ const riffle_backend riffle_gpu_backend = {
                 [RIFFLE_OP_SCAN] = &riffle_gpu_scan,
                 [RIFFLE_OP_SELECT] = &riffle_gpu_select,
                 [RIFFLE_OP_TAKE] = &riffle_gpu_take,
-                [RIFFLE_OP_HISTOGRAM] = &riffle_gpu_histogram},
+                [RIFFLE_OP_HISTOGRAM] = &riffle_gpu_histogram,
+                [RIFFLE_OP_USER] = &riffle_gpu_user,
+                [RIFFLE_OP_FUSED] = &riffle_gpu_fused},
     .queue_bytes = sizeof(riffle_gpu_queue),
     .needs_alignment = true,
+    .arguments_of = riffle_needed_arguments,
     .allocate = allocate,
     .release = release,
     .adopt = adopt,

@@ -185,19 +185,19 @@ static void add_program(riffle_source *source, riffle_gpu_queue *queue, const ri
 }
 
 /* Tells programs.c which types need their arithmetic. */
-static void list_types(riffle_source *source, const riffle_sweep_job *const *jobs, size_t job_count)
+static void list_types(riffle_source *source, const riffle_sweep_job *jobs, size_t job_count)
 {
     unsigned types = 0;
     for (size_t j = 0; j < job_count; j++)
-        for (size_t s = 0; s < jobs[j]->program.step_count; s++)
-            types |= 1U << jobs[j]->program.steps[s].type;
+        for (size_t s = 0; s < jobs[j].program.step_count; s++)
+            types |= 1U << jobs[j].program.steps[s].type;
     types |= (types >> RIFFLE_BOOL & 1) << RIFFLE_U8;
     PRINT(RIFFLE_ARITHMETIC_MARK "%u\n",
           types & ~(1U << RIFFLE_BOOL | 1U << RIFFLE_F16 | 1U << RIFFLE_BF16));
 }
 
 riffle_status riffle_source_open(riffle_source *source, riffle_gpu_queue *queue,
-                                 const riffle_sweep_job *const *jobs, size_t job_count)
+                                 const riffle_sweep_job *jobs, size_t job_count)
 {
     source->capacity = (size_t)RIFFLE_PROGRAM_ARGUMENTS * BYTES_PER_ARGUMENT;
     source->length = source->program_count = source->arguments.count = 0;
@@ -205,7 +205,7 @@ riffle_status riffle_source_open(riffle_source *source, riffle_gpu_queue *queue,
     source->spare_arguments = RIFFLE_PROGRAM_ARGUMENTS;
     size_t fault_words = 0;
     for (size_t j = 0; j < job_count; j++) {
-        const riffle_program *program = &jobs[j]->program;
+        const riffle_program *program = &jobs[j].program;
         source->capacity += BYTES_PER_PROGRAM + (size_t)program->step_count * BYTES_PER_STEP;
         source->spare_arguments -= riffle_needed_arguments(program);
         /* The kernel's own too, since making room later would lose the program's word. */
@@ -215,7 +215,7 @@ riffle_status riffle_source_open(riffle_source *source, riffle_gpu_queue *queue,
     if (!(source->text = riffle_cached_malloc(source->capacity))) return RIFFLE_ERROR_MEMORY;
     list_types(source, jobs, job_count);
     for (size_t j = 0; j < job_count; j++)
-        add_program(source, queue, jobs[j]);
+        add_program(source, queue, &jobs[j]);
     return RIFFLE_OK;
 }
 
@@ -224,14 +224,19 @@ void riffle_source_close(riffle_source *source)
     riffle_cached_free(source->text, source->capacity);
 }
 
-riffle_status riffle_source_launch(const riffle_source *source, riffle_gpu_queue *queue,
-                                   const riffle_variant *variant, const char *kernel, size_t groups,
-                                   size_t group_size, riffle_arguments *arguments)
+void riffle_source_pass(const riffle_source *source, riffle_arguments *arguments)
 {
     for (size_t i = 0; i < source->arguments.count; i++) {
         arguments->kinds[arguments->count] = source->arguments.kinds[i];
         riffle_pass_number(arguments, source->arguments.values[i]);
     }
+}
+
+riffle_status riffle_source_launch(const riffle_source *source, riffle_gpu_queue *queue,
+                                   const riffle_variant *variant, const char *kernel, size_t groups,
+                                   size_t group_size, riffle_arguments *arguments)
+{
+    riffle_source_pass(source, arguments);
     return groups ? riffle_gpu_launch(queue, variant, kernel, groups, group_size, arguments)
                   : RIFFLE_OK;
 }

@@ -10,9 +10,6 @@
 
 #include "backend/gpu/gpu.h"
 
-/* What the programs of one launch may use; the rest is the kernel's own. */
-#define RIFFLE_PROGRAM_ARGUMENTS 84
-
 typedef struct riffle_source {
     char *text;
     size_t length, capacity;
@@ -25,7 +22,7 @@ size_t riffle_needed_arguments(const riffle_program *program);
 
 /* Starts with the programs of `jobs`. A success needs a riffle_source_close. */
 riffle_status riffle_source_open(riffle_source *source, riffle_gpu_queue *queue,
-                                 const riffle_sweep_job *const *jobs, size_t job_count);
+                                 const riffle_sweep_job *jobs, size_t job_count);
 void riffle_source_close(riffle_source *source);
 
 /* There is room for a few lines per program. */
@@ -34,6 +31,8 @@ PRINTF_LIKE(2, 3) void riffle_source_print(riffle_source *source, const char *fo
 /* The names of a type in kernels, and of the expression that makes one from the u64 `bits`. */
 const char *riffle_device_type_name(riffle_type type);
 void riffle_source_print_number(riffle_source *source, riffle_type type, const char *bits);
+
+void riffle_source_pass(const riffle_source *source, riffle_arguments *arguments);
 
 /* Launches with the programs' arguments after the kernel's own. */
 riffle_status riffle_source_launch(const riffle_source *source, riffle_gpu_queue *queue,

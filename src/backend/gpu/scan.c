@@ -61,7 +61,7 @@ static riffle_status launch_select(riffle_gpu_sweep *sweep)
     const riffle_sweep_job *job = sweep->job;
     size_t word_bytes = riffle_word_bytes(job->item_bytes | job->items.offset | job->out.offset);
     if (job->program.results[1] == RIFFLE_NO_STEP)
-        riffle_define_words(sweep, word_bytes);
+        riffle_define_words(&sweep->variant, word_bytes);
     else
         riffle_source_print(&sweep->source, "typedef %s word;\n",
                             riffle_device_type_name(riffle_result_type(&job->program, 1)));

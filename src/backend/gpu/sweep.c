@@ -2,18 +2,23 @@
 
 #include <stdio.h>
 
-riffle_status riffle_gpu_run_sweep(riffle_launcher *launch, const char *file, riffle_queue *queue,
-                                   const riffle_sweep_job *job, const riffle_plan *plan,
-                                   riffle_address scratch)
+riffle_variant riffle_sweep_variant(const char *file, const riffle_plan *plan,
+                                    const riffle_source *source)
 {
-    riffle_gpu_sweep sweep = {(riffle_gpu_queue *)queue, job, plan, scratch, .variant.file = file};
-    snprintf(sweep.variant.defines, sizeof sweep.variant.defines,
-             "#define BLOCK_SIZE %zu\n#define ITEMS %zu\n", plan->parameters[SWEEP_BLOCK_SIZE],
-             max_size(plan->parameters[SWEEP_ITEMS], 1));
-    TRY(riffle_source_open(&sweep.source, sweep.queue, &job, 1));
-    sweep.variant.generated = sweep.source.text;
-    riffle_status status = launch(&sweep);
-    riffle_source_close(&sweep.source);
+    riffle_variant variant = {.file = file, .generated = source ? source->text : NULL};
+    snprintf(variant.defines, sizeof variant.defines, "#define BLOCK_SIZE %zu\n#define ITEMS %zu\n",
+             plan->parameters[SWEEP_BLOCK_SIZE], max_size(plan->parameters[SWEEP_ITEMS], 1));
+    return variant;
+}
+
+riffle_status riffle_gpu_run_sweeps(riffle_launcher *launch, const char *file,
+                                    riffle_gpu_sweep *sweep, size_t job_count)
+{
+    sweep->job_count = job_count;
+    TRY(riffle_source_open(&sweep->source, sweep->queue, sweep->job, job_count));
+    sweep->variant = riffle_sweep_variant(file, sweep->plan, &sweep->source);
+    riffle_status status = launch(sweep);
+    riffle_source_close(&sweep->source);
     return status;
 }
 
@@ -36,10 +41,10 @@ riffle_address riffle_sweep_faults(riffle_gpu_sweep *sweep, riffle_opcode code)
                              riffle_fault_words(sweep->job->program.count + 1));
 }
 
-void riffle_define_words(riffle_gpu_sweep *sweep, size_t word_bytes)
+void riffle_define_words(riffle_variant *variant, size_t word_bytes)
 {
-    size_t length = strlen(sweep->variant.defines);
-    snprintf(sweep->variant.defines + length, sizeof sweep->variant.defines - length,
+    size_t length = strlen(variant->defines);
+    snprintf(variant->defines + length, sizeof variant->defines - length,
              "#define WORD_BYTES %zu\n", word_bytes);
 }
 

@@ -23,15 +23,32 @@ typedef struct riffle_gpu_sweep {
     const riffle_sweep_job *job;
     const riffle_plan *plan;
     riffle_address scratch;
+    const void *context; /* the launcher's own */
+    size_t job_count;
     riffle_source source;
     riffle_variant variant;
 } riffle_gpu_sweep;
 
 /* Generates the programs' source, and has `launch` go on from there. */
 typedef riffle_status riffle_launcher(riffle_gpu_sweep *sweep);
-riffle_status riffle_gpu_run_sweep(riffle_launcher *launch, const char *file, riffle_queue *queue,
-                                   const riffle_sweep_job *job, const riffle_plan *plan,
-                                   riffle_address scratch);
+riffle_status riffle_gpu_run_sweeps(riffle_launcher *launch, const char *file,
+                                    riffle_gpu_sweep *sweep, size_t job_count);
+
+static inline riffle_status riffle_gpu_run_sweep(riffle_launcher *launch, const char *file,
+                                                 riffle_queue *queue, const riffle_sweep_job *job,
+                                                 const riffle_plan *plan, riffle_address scratch)
+{
+    return riffle_gpu_run_sweeps(
+        launch, file, &(riffle_gpu_sweep){(riffle_gpu_queue *)queue, job, plan, scratch}, 1);
+}
+
+/* Runs programs that only store, in one launch. */
+riffle_status riffle_gpu_store_all(riffle_queue *queue, const riffle_sweep_job *jobs, size_t count,
+                                   const riffle_plan *plan);
+
+/* `source` may be null. */
+riffle_variant riffle_sweep_variant(const char *file, const riffle_plan *plan,
+                                    const riffle_source *source);
 
 /* Sets the blocks of a launch, and refuses one that the device cannot run. */
 riffle_status riffle_gpu_plan_sweep(const riffle_device *device, const riffle_sweep_job *job,
@@ -46,7 +63,7 @@ static inline size_t riffle_blocks_for(const riffle_plan *plan, size_t count)
 riffle_address riffle_sweep_faults(riffle_gpu_sweep *sweep, riffle_opcode code);
 
 /* Gives the kernel its type `word`. */
-void riffle_define_words(riffle_gpu_sweep *sweep, size_t word_bytes);
+void riffle_define_words(riffle_variant *variant, size_t word_bytes);
 
 /* Defines what kernels/reduce.cl and kernels/scan.cl need to know of the fold. */
 void riffle_print_fold(riffle_gpu_sweep *sweep);

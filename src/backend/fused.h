@@ -1,0 +1,48 @@
+/* What a graph fuses that is more than one program with one ending. */
+#ifndef RIFFLE_BACKEND_FUSED_H
+#define RIFFLE_BACKEND_FUSED_H
+
+#include "backend/backend.h"
+#include "backend/matmul.h"
+#include "backend/program.h"
+
+/* Either several independent programs that only store, on a back end that has `arguments_of`; or
+ * one program over `rows` of `columns` that starts from a product, ends in a top-k, or both. */
+typedef struct riffle_fused_job {
+    const riffle_sweep_job *sweeps;
+    size_t sweep_count;
+    size_t rows, columns;
+
+    bool has_product;
+    riffle_matmul_job product;
+    riffle_plan product_plan;
+
+    size_t k; /* of the program's result 0; or 0 */
+    riffle_order order;
+    riffle_address best, indices;
+} riffle_fused_job;
+
+/* An ordinary top-k in the order of the fused one. It must not move. */
+typedef struct riffle_inner_top_k {
+    riffle_sort_column column;
+    riffle_sort_job job;
+    riffle_plan plan;
+} riffle_inner_top_k;
+
+/* Describes and plans it. Rows shorter than k are taken whole. */
+riffle_status riffle_plan_inner_top_k(const riffle_device *device, const riffle_fused_job *fused,
+                                      size_t rows, size_t length, riffle_inner_top_k *inner);
+
+static inline riffle_status riffle_run_inner_top_k(const riffle_device *device, riffle_queue *queue,
+                                                   riffle_inner_top_k *inner, riffle_address keys,
+                                                   riffle_address best, riffle_address indices,
+                                                   riffle_address scratch)
+{
+    inner->column.keys = keys;
+    inner->job.out_keys = best;
+    inner->job.indices = indices;
+    return device->backend->kernels[RIFFLE_OP_TOP_K]->run(queue, &inner->job, &inner->plan,
+                                                          scratch);
+}
+
+#endif
