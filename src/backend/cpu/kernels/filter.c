@@ -75,7 +75,7 @@ static void append(filtering *f, size_t words, size_t total)
     const char *keys = f->keys;
     f->bits[words] = 0;
     uint64_t bits = f->bits[0];
-    for (size_t word = 0; to.count < total; to.count++) {
+    for (size_t word = 0; to.count < total && word < words; to.count++) {
         size_t index = f->firsts[word] + (size_t)__builtin_ctzll(bits);
         memcpy(to.keys + to.count * LANE_BYTES, keys + index * LANE_BYTES, LANE_BYTES);
         to.indices[to.count] = index;

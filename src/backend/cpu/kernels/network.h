@@ -145,6 +145,7 @@ ALWAYS_INLINE void within_groups(vec *matrix, size_t group_rows, size_t groups, 
         vec rows[MOST_GROUP_ROWS];
         UNROLLED
         for (size_t i = 0; i < group_rows; i++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): callers pad the group */
             rows[i] = matrix[i];
         if (bitonic)
             finish_group(rows, group_rows);

@@ -3,9 +3,9 @@
 
 enum { BATCH = 8 };
 
-ALWAYS_INLINE lane key_at(const char *keys, size_t index)
+ALWAYS_INLINE int64_t key_at(const char *keys, size_t index)
 {
-    return (lane)riffle_load_signed(keys + index * LANE_BYTES, LANE_BYTES);
+    return riffle_load_signed(keys + index * LANE_BYTES, LANE_BYTES);
 }
 
 ALWAYS_INLINE bool is_zero(vec v) { return !mask_any(mask_not(vec_equal(v, vec_splat(0)))); }
@@ -14,7 +14,7 @@ bool VERSIONED(is_constant)(const char *keys, size_t count)
 {
     if (count < BATCH * LANES)
         return memcmp(keys, keys + LANE_BYTES, (count - 1) * LANE_BYTES) == 0;
-    vec first = vec_splat(key_at(keys, 0));
+    vec first = vec_splat((lane)key_at(keys, 0));
     /* Batches overlap so that all but the first and the last are aligned. */
     size_t last = count - BATCH * LANES, skew = (uintptr_t)keys % VECTOR_BYTES / LANE_BYTES;
     for (size_t at = 0;; at = min_size(at + BATCH * LANES - skew, last), skew = 0) {
@@ -39,10 +39,11 @@ size_t VERSIONED(find_common)(const char *keys, size_t count, riffle_common_keys
                                        vec_load(partners + i * LANE_BYTES)))
                    << i;
     if (!matches) return 0;
-    lane first = key_at(keys, (size_t)__builtin_ctzll(matches));
+    int64_t first = key_at(keys, (size_t)__builtin_ctzll(matches));
     for (size_t i = 0; i < RIFFLE_PROBES; i += LANES)
-        others |= mask_bits(mask_not(vec_equal(vec_load(keys + i * LANE_BYTES), vec_splat(first))))
-                  << i;
+        others |=
+            mask_bits(mask_not(vec_equal(vec_load(keys + i * LANE_BYTES), vec_splat((lane)first))))
+            << i;
     uint64_t seconds = others & matches ? others & matches : others;
     common->keys[0] = first;
     common->keys[1] = seconds ? key_at(keys, (size_t)__builtin_ctzll(seconds)) : first;
@@ -86,7 +87,7 @@ size_t VERSIONED(remove_common)(const char *from, char *to, size_t count,
         kept += mask_count(is_other);
     }
     for (; done < count; done++) {
-        lane key = key_at(from, done);
+        lane key = (lane)key_at(from, done);
         memcpy(to + kept * LANE_BYTES, &key, LANE_BYTES);
         firsts += key == first;
         kept += (key != first) & (key != second);
