@@ -2,6 +2,7 @@
 #include "output.h"
 #include "progress.h"
 
+#include "audit/cores.h"
 #include "audit/search.h"
 #include "audit/table_text.h"
 
@@ -59,8 +60,8 @@ static riffle_status tune_row(tuner *t, size_t index, int64_t until)
     if (is_new) TRY(measure_cost(&t->lab, s));
     search_result found, *total = &t->outcomes[index].found;
     TRY(search(&t->lab, s, (search_rules){LEAST_GAIN, MOST_LOSS, until}, &found));
-    total->was_crowded = found.was_crowded;
-    total->was_cut_short = found.was_cut_short;
+    if (total->was_cut_short || !found.was_cut_short) total->was_crowded = found.was_crowded;
+    total->was_cut_short &= found.was_cut_short;
     total->tried += found.tried;
     if (found.speedup == 1 && !is_new) return RIFFLE_OK;
     if (found.speedup > 1) TRY(adopt_setting(&t->lab, s, &found.best, 1));
@@ -83,7 +84,11 @@ static riffle_status search_rows(tuner *t, int64_t until)
         for (size_t i = 0; i < t->subjects.count && (!pass || monotonic_ns() < until); i++) {
             if (is_settled(&t->outcomes[i])) continue;
             progress_show(pass ? "tuning again" : "tuning", i, t->subjects.count);
-            TRY(unless_over(tune_row(t, i, turn_ends(&t->subjects, i, start, until))));
+            bool was_cut_short = t->outcomes[i].found.was_cut_short;
+            int64_t end = turn_ends(&t->subjects, i, start, until);
+            if (!was_cut_short) wait_for_cores(end);
+            if (!was_cut_short && monotonic_ns() >= end) continue;
+            TRY(unless_over(tune_row(t, i, was_cut_short ? end : until)));
         }
     }
     return RIFFLE_OK;

@@ -5,7 +5,7 @@
 #include <dirent.h>
 #include <sched.h>
 
-enum { SPIN_NS = 25000, SPINS_PER_THREAD = 4 };
+enum { SPIN_NS = 25000, SPINS_PER_THREAD = 4, RETRY_NS = 50000000 };
 
 static cpu_set_t allowed;
 
@@ -53,4 +53,10 @@ bool are_cores_crowded(void)
         if (monotonic_ns() - start < SPINS_PER_THREAD * SPIN_NS * 3 / 2) return false;
     }
     return true;
+}
+
+void wait_for_cores(int64_t until)
+{
+    while (monotonic_ns() < until && are_cores_crowded())
+        nanosleep(&(struct timespec){.tv_nsec = RETRY_NS}, NULL);
 }

@@ -12,4 +12,7 @@ void use_all_cores(void);
 /* Whether other programs are keeping Riffle's threads from running side by side just now. */
 bool are_cores_crowded(void);
 
+/* Gives up at `until`. */
+void wait_for_cores(int64_t until);
+
 #endif

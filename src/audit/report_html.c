@@ -81,7 +81,7 @@ static void write_finding(FILE *out, const audit *a, const finding *f)
     fprintf(out, "<div class=\"finding %s\"><p><span class=\"word\">%s</span> %s",
             words_for[f->kind].key, words_for[f->kind].label, reason_for(a, f, &figures).text);
     fputs("<br><span class=\"quiet\">", out);
-    write_benchmarks(out, a, f, write_html_text);
+    if (!a->is_live) write_benchmarks(out, a, f, write_html_text);
     fputs("</span></p>\n", out);
     if (f->kind == FINDING_FAILED)
         write_element(out, "<p>", name_at(&a->set.errors, first_record(a, f)->error), "</p>\n");

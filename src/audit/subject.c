@@ -12,8 +12,8 @@ static const struct {
 /* Where the bands of each kind of size end. A row is for one value of any other dimension. */
 static const struct {
     const char *dimension;
-    size_t ends[3];
-} bands[] = {{"size_class", {12, 21, SIZE_MAX}}, {"rows", {3, 63, SIZE_MAX}}};
+    size_t ends[4];
+} bands[] = {{"size_class", {12, 21, SIZE_MAX}}, {"rows", {3, 31, 256, SIZE_MAX}}};
 
 /* A band that reaches this far is taken to have no end. */
 enum { FARTHEST_END = 4096 };
@@ -135,7 +135,12 @@ static job costed_job(const subject *s)
 riffle_status measure_cost(const lab *l, subject *s)
 {
     contender pair[2] = {{s->setting, STEADY}};
-    TRY(lab_time_beside_copy(l, costed_job(s), pair, 3));
+    job what = costed_job(s);
+    what.rotates_outputs = true;
+    riffle_status status = lab_time_beside_copy(l, what, pair, 3);
+    if (unless_over(status) != RIFFLE_OK)
+        return fail_at(s->row->file, s->row->line, "cannot measure this row: %s", riffle_last_error());
+    TRY(status);
     /* Other programs only ever add time, so the quicker samples are the truer ones. */
     s->costs[s->cost_count++] = time_of(&pair[0], 0.25) / time_of(&pair[1], 0.25);
     return RIFFLE_OK;

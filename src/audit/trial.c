@@ -54,7 +54,7 @@ riffle_status trial_open(trial *t, riffle_device *device, job what)
     size_t depth = 0;
     while (set_start(t, 1) > depths[depth].largest_set)
         depth++;
-    t->shares_outputs = depth == 0;
+    t->shares_outputs = depth == 0 || !what.rotates_outputs;
     t->set_count = divide_up(depths[depth].total, set_start(t, 1));
     size_t bytes = output_start(t, t->set_count - 1) + copied_bytes(t);
     TRY(riffle_tensor_create(device, riffle_view_1d(RIFFLE_U8, NULL, max_size(bytes, HUGE_PAGE)),
@@ -160,7 +160,8 @@ riffle_status trial_fill(trial *t)
         /* The copy reads these too, and pages that were never written would all be the same one. */
         memset((char *)memory + set_start(t, set) + t->input_bytes, 1,
                copied_bytes(t) - t->input_bytes);
-        if (set) memset((char *)memory + output_start(t, set), 0, t->output_bytes);
+        if (set && !t->shares_outputs)
+            memset((char *)memory + output_start(t, set), 0, t->output_bytes);
         for (size_t i = 0; i < MOST_WORKLOAD_ARRAYS; i++)
             fill_array(t->job.work, arrays, i, &state);
     }

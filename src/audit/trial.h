@@ -8,6 +8,8 @@ typedef struct job {
     const workload *work;
     riffle_type type;
     size_t count;
+    /* Makes times steadier, but would flatter stores that bypass the caches. */
+    bool rotates_outputs;
 } job;
 
 /* Runs take turns with several sets of inputs, so that the branch predictor cannot learn a short

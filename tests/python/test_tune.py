@@ -160,3 +160,11 @@ def test_a_table_of_the_first_release_still_opens(run, tmp_path):
 )
 def test_bad_options(run, arguments, message):
     assert message in run(*arguments.split(), env={"RIFFLE_TUNING": "none"}, status=2)
+
+
+def test_a_row_that_the_kernel_refuses_is_named(run, tmp_path):
+    (tmp_path / "mine").write_text(
+        "riffle-tuning 1\ngpu merge : block_size=1024 items_per_thread=99 : default\n"
+    )
+    printed = run("audit", "--device", "opencl", "--op", "merge", env=MINE, status=2)
+    assert "mine:2: cannot measure this row" in printed and "is 101376" in printed
