@@ -139,7 +139,8 @@ riffle_status measure_cost(const lab *l, subject *s)
     what.rotates_outputs = true;
     riffle_status status = lab_time_beside_copy(l, what, pair, 3);
     if (unless_over(status) != RIFFLE_OK)
-        return fail_at(s->row->file, s->row->line, "cannot measure this row: %s", riffle_last_error());
+        return fail_at(s->row->file, s->row->line, "cannot measure this row: %s",
+                       riffle_last_error());
     TRY(status);
     /* Other programs only ever add time, so the quicker samples are the truer ones. */
     s->costs[s->cost_count++] = time_of(&pair[0], 0.25) / time_of(&pair[1], 0.25);
