@@ -29,7 +29,8 @@ RIFFLE_API riffle_status riffle_graph_capture(riffle_graph *graph, riffle_stream
 
 /* A dense tensor like `like`, quantized if that is, for use only on the graph's streams. If it is
  * bound before the build it is an input or output. Otherwise it is a temporary, which gets memory
- * only while it is needed, and none if fusion keeps it in registers. */
+ * only while it is needed, and none if fusion keeps it in registers. Unless it is quantized, its
+ * view outlasts the tensor, until the graph is destroyed or updated. */
 RIFFLE_API riffle_status riffle_graph_variable(riffle_graph *graph, riffle_view like,
                                                riffle_tensor **variable);
 
@@ -73,6 +74,9 @@ typedef struct riffle_graph_info {
 } riffle_graph_info;
 
 RIFFLE_API riffle_graph_info riffle_graph_describe(const riffle_graph *graph);
+
+/* Whether a built graph writes to the variable. */
+RIFFLE_API bool riffle_graph_writes(const riffle_graph *graph, const riffle_tensor *variable);
 
 /* These give text for free(): the scopes, launches and reasons for cuts; the same for Graphviz; and
  * a replay, timed and waited for, as a trace that Perfetto opens. */

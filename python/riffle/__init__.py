@@ -28,16 +28,24 @@ from riffle._elementwise import (
     subtract,
     where,
 )
+from riffle._fuse import Fused, Graph, fuse
+from riffle._matmul import PackedMatrix, matmul
 from riffle._memory import empty_cache, plan_memory
 from riffle._merge import argmerge, merge, merge_many
 from riffle._quantize import dequantize, quantize, quantized
 from riffle._reduce import argmax, argmin, bincount, cumsum, histogram, max, min, scan, sum
 from riffle._select import select, take
 from riffle._sort import argsort, lexsort, sort, top_k
+from riffle._streams import Event, Stream, cut_scope
 from riffle._tensor import Tensor, from_dlpack, tensor
 
 __all__ = [
     "Device",
+    "Event",
+    "Fused",
+    "Graph",
+    "PackedMatrix",
+    "Stream",
     "Tensor",
     "__version__",
     "abs",
@@ -49,6 +57,7 @@ __all__ = [
     "bincount",
     "cast",
     "cumsum",
+    "cut_scope",
     "dequantize",
     "devices",
     "divide",
@@ -57,6 +66,7 @@ __all__ = [
     "exp",
     "floor_divide",
     "from_dlpack",
+    "fuse",
     "get_threads",
     "greater",
     "greater_equal",
@@ -69,6 +79,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "matmul",
     "max",
     "maximum",
     "merge",

@@ -38,7 +38,9 @@ def _reduce(kind: int, x: Any, axis: int | None, out: Any, keepdims: bool = Fals
 
 def sum(x: Any, axis: int | None = None, *, keepdims: bool = False, out: Any = None) -> Any:
     """The sum: of integers in 64 bits, and of floats as accurate as pairwise summation."""
-    return _reduce(_SUM, x, axis, out, keepdims)
+    # The most common call is spared a frame.
+    result = NotImplemented if keepdims else _core.reduce(_SUM, x, axis, out)
+    return _reduce(_SUM, x, axis, out, keepdims) if result is NotImplemented else result
 
 
 def min(x: Any, axis: int | None = None, *, keepdims: bool = False, out: Any = None) -> Any:

@@ -20,10 +20,6 @@ class Tensor(Operators):
     __slots__ = ("__weakref__",)
 
     @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
     def size(self) -> int:
         return math.prod(self.shape)
 
@@ -31,20 +27,25 @@ class Tensor(Operators):
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
+    def _channels(self) -> Any:
+        if self._is_traced:
+            raise TypeError("a traced value has no scales yet; return it from the fused function")
+        return _core.quantization(self) or _PLAIN
+
     @property
     def axis(self) -> int | None:
         """The axis of the channels, if it is quantized per channel."""
-        return (_core.quantization(self) or _PLAIN)[0]
+        return self._channels()[0]
 
     @property
     def scales(self) -> NDArray[np.float32] | None:
         """A copy of the scales, one per channel or one in all; None if it is not quantized."""
-        return (_core.quantization(self) or _PLAIN)[1]
+        return self._channels()[1]
 
     @property
     def zero_points(self) -> NDArray[Any] | None:
         """A copy of the zero points, likewise."""
-        return (_core.quantization(self) or _PLAIN)[2]
+        return self._channels()[2]
 
     @property
     def T(self) -> "Tensor":
@@ -112,7 +113,7 @@ class Tensor(Operators):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        """No work on a Tensor is pending, so any `stream` will do."""
+        """This waits for the work on the Tensor, so any `stream` will do."""
         moves = dl_device is not None and tuple(dl_device) != self.__dlpack_device__()
         if moves and (copy is False or dl_device != (_dlpack.CPU, 0)):
             raise BufferError(f"a Tensor on {self.device} can leave it only as a copy on the CPU")
@@ -122,6 +123,8 @@ class Tensor(Operators):
         )
 
     def __repr__(self) -> str:
+        if self._is_traced:
+            return f"Tensor(traced, dtype={self.dtype}, device={self.device!r})"
         quantized = "" if _core.quantization(self) is None else ", quantized"
         return f"Tensor(shape={self.shape}, dtype={self.dtype}, device={self.device!r}{quantized})"
 

@@ -1,5 +1,5 @@
 /* NumPy arrays and Tensors as views. */
-#include "binding.h"
+#include "streams.h"
 
 /* NumPy has no bfloat16; the ml_dtypes package registers one. */
 static bool is_bfloat16(PyArray_Descr *dtype)
@@ -57,17 +57,35 @@ static bool read_numpy(PyArrayObject *source, array *result)
     result->view.data = PyArray_DATA(source);
     for (int axis = 0; axis < rank; axis++)
         result->view.strides[axis] = PyArray_STRIDES(source)[axis];
-    return true;
+    return !users_streams || note_argument((PyObject *)source, result);
 }
 
-reading read_array(PyObject *object, array *result)
+reading read_counted_array(PyObject *object, array *result)
 {
     if (PyArray_CheckExact(object))
         return read_numpy((PyArrayObject *)object, result) ? READ_OK : READ_FAILED;
     if (!PyObject_TypeCheck(object, tensor_base)) return READ_NEEDS_CONVERSION;
     const tensor_object *tensor = (const tensor_object *)object;
     *result = (array){tensor->view, tensor->dtype, riffle_tensor_device(tensor->tensor)};
-    return READ_OK;
+    if (tensor->is_traced && !graph_tracing(result->device)) {
+        PyErr_SetString(
+            PyExc_RuntimeError,
+            "a traced value has left the call of its fused function; return it instead");
+        return READ_FAILED;
+    }
+    return note_argument(object, result) ? READ_OK : READ_FAILED;
+}
+
+reading read_array(PyObject *object, array *result)
+{
+    reading outcome = read_counted_array(object, result);
+    return outcome == READ_OK && result->view.length && !has_fixed_shape(object) ? READ_FAILED
+                                                                                 : outcome;
+}
+
+void pass_length(const riffle_view *from, PyObject *result, riffle_view *view)
+{
+    if (from->length) view->length = ((tensor_object *)result)->view.length = from->length;
 }
 
 bool same_dtype(PyArray_Descr *a, PyArray_Descr *b) { return a == b || PyArray_EquivTypes(a, b); }
@@ -78,10 +96,14 @@ bool read_output(PyObject *object, const char *name, PyArray_Descr *dtype, array
         if (PyArray_FailUnlessWriteable((PyArrayObject *)object, name) < 0 ||
             !read_numpy((PyArrayObject *)object, result))
             return false;
-    } else if (read_array(object, result) != READ_OK) {
+    } else if (!PyObject_TypeCheck(object, tensor_base)) {
         return RAISE(PyExc_TypeError, "%s must be a NumPy array or a Tensor, not %S", name,
                      Py_TYPE(object));
+    } else if (read_array(object, result) != READ_OK) {
+        return false;
     }
+    if (users_streams)
+        setting.writes_real_array |= !result->device || !((tensor_object *)object)->is_traced;
     return same_dtype(result->dtype, dtype) ||
            RAISE(PyExc_TypeError, "%s has dtype %S but the result has %S", name, result->dtype,
                  dtype);

@@ -34,6 +34,11 @@ typedef enum reading { READ_OK, READ_NEEDS_CONVERSION, READ_FAILED } reading;
 
 reading read_array(PyObject *object, array *result);
 
+/* The same for an operation that also takes a traced value whose length depends on the data. */
+reading read_counted_array(PyObject *object, array *result);
+/* Gives a new result the length of a view, if that has one. */
+void pass_length(const riffle_view *from, PyObject *result, riffle_view *view);
+
 /* Reads an `out` argument, which must be writable and have this dtype. */
 bool read_output(PyObject *object, const char *name, PyArray_Descr *dtype, array *result);
 
@@ -123,7 +128,7 @@ static inline bool read_parameters(PyObject *object, const char **text)
     return object == Py_None || PyArg_Parse(object, "s", text);
 }
 
-/* This thread's stream for a device; null for the CPU. */
+/* The stream that this thread's calls on a device go to; null for now, on the CPU. */
 bool stream_for(riffle_device *device, riffle_stream **stream);
 
 static inline size_t view_bytes(const riffle_view *view)
@@ -136,19 +141,25 @@ static inline size_t view_bytes(const riffle_view *view)
 
 /* Lets other threads run during an operation, unless it is over sooner than a thread switch. */
 PyThreadState *begin_operation(const riffle_stream *stream, size_t bytes);
-/* Waits for the operation, so that its fault is raised by the call that caused it. */
+/* Outside the user's streams it waits, so that a fault is raised by the call that caused it. */
 bool end_operation(PyThreadState *state, riffle_stream *stream, riffle_status status);
 
 typedef struct tensor_object {
     PyObject_HEAD riffle_tensor *tensor;
     riffle_view view;
     PyArray_Descr *dtype;
+    bool
+        is_traced; /* a variable of a graph, or a view of one; only then may `view` have a length */
+    bool is_whole; /* the variable itself */
 } tensor_object;
 
 extern PyTypeObject *tensor_base;
+/* False, with an exception, for a Tensor whose length depends on the data. */
+bool has_fixed_shape(PyObject *tensor);
 /* Takes over `tensor` if `status` is good. */
 PyObject *wrap_tensor(riffle_status status, riffle_tensor *tensor, PyArray_Descr *dtype);
 PyObject *new_tensor(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape);
+PyObject *new_variable(riffle_graph *graph, riffle_view like, PyArray_Descr *dtype);
 /* A new NumPy array with the elements of a view of a tensor. */
 PyObject *download(riffle_view view, PyArray_Descr *dtype);
 
@@ -162,6 +173,7 @@ bool add_planner(PyObject *module);
 bool add_elementwise(PyObject *module);
 bool add_reduce(PyObject *module);
 bool add_select(PyObject *module);
+bool add_graphs(PyObject *module);
 
 #define FAST_FUNCTION(name, function)                                      \
     {                                                                      \

@@ -1,6 +1,6 @@
 /* DLPack capsules. A consumer renames the capsule; one that keeps its name still owns the tensor.
  */
-#include "binding.h"
+#include "streams.h"
 
 #include <dlpack/dlpack.h>
 
@@ -69,7 +69,7 @@ static PyObject *idle_stream(PyObject *module, PyObject *name)
     (void)module;
     riffle_device *device;
     riffle_stream *stream;
-    if (!to_device(name, &device) || !stream_for(device, &stream) ||
+    if (!to_device(name, &device) || !default_stream_for(device, &stream) ||
         !end_operation(begin_operation(stream, 0), stream, RIFFLE_OK))
         return NULL;
     return PyLong_FromVoidPtr(riffle_stream_handle(stream));

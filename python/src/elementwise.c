@@ -64,7 +64,7 @@ static reading read_inputs(PyObject *const *objects, Py_ssize_t count, bool sett
     like->dtype = NULL;
     like->device = NULL;
     for (Py_ssize_t i = 0; i < count; i++) {
-        reading outcome = read_array(objects[i], &inputs[i]);
+        reading outcome = read_counted_array(objects[i], &inputs[i]);
         is_number[i] = outcome == READ_NEEDS_CONVERSION;
         if (outcome == READ_FAILED) return outcome;
         if (is_number[i]) continue;
@@ -116,6 +116,21 @@ static bool broadcast(const char *name, const array *inputs, Py_ssize_t count, r
     return true;
 }
 
+static bool share_length(const array *inputs, Py_ssize_t count, const PyObject *given,
+                         PyObject *result, riffle_view *out)
+{
+    const array *counted = NULL;
+    bool all_follow = given == Py_None;
+    for (const array *input = inputs; input < inputs + count; input++) {
+        counted = input->view.length ? input : counted;
+        all_follow &= input->view.length || view_bytes(&input->view) == input->view.item_bytes;
+    }
+    if (counted && all_follow) pass_length(&counted->view, result, out);
+    return !counted || all_follow ||
+           RAISE(PyExc_TypeError, "a traced value whose length depends on the data goes only with "
+                                  "numbers, and with values of that same length");
+}
+
 static reading run(PyObject *const *arguments, Py_ssize_t count, PyObject **result)
 {
     const struct function *own = &functions[PyLong_AsSize_t(arguments[NUMBER]) % FUNCTION_COUNT];
@@ -135,7 +150,8 @@ static reading run(PyObject *const *arguments, Py_ssize_t count, PyObject **resu
     riffle_stream *stream;
     if (!broadcast(own->name, inputs, count, &like.view) ||
         !prepare_output(arguments[OUT], &like, -1, result, &out) ||
-        !stream_for(like.device, &stream))
+        !stream_for(like.device, &stream) ||
+        !share_length(inputs, count, arguments[OUT], *result, &out))
         return READ_FAILED;
     PyThreadState *state = begin_operation(stream, view_bytes(&out));
     riffle_status status =

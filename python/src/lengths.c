@@ -1,13 +1,15 @@
 /* Results whose length depends on the data. */
-#include "binding.h"
+#include "streams.h"
 
 bool open_length(riffle_device *device, result_length *length)
 {
     *length = (result_length){RIFFLE_VIEW(&length->count, 1), -1};
     if (!device) return true;
     length->tensor = new_tensor(device, index_dtype(), 1, length->view.shape);
-    if (length->tensor) length->view = ((tensor_object *)length->tensor)->view;
-    return length->tensor != NULL;
+    array read;
+    if (!length->tensor || read_array(length->tensor, &read) != READ_OK) return false;
+    length->view = read.view;
+    return true;
 }
 
 static PyObject *cut_array(PyArrayObject *result, int64_t count)
@@ -39,6 +41,11 @@ static PyObject *cut_tensor(const tensor_object *result, result_length *length)
 
 PyObject *cut_to_length(PyObject *result, result_length *length)
 {
+    tensor_object *holder = (tensor_object *)length->tensor;
+    if (holder && holder->is_traced) {
+        ((tensor_object *)result)->view.length = &holder->view;
+        return result;
+    }
     PyObject *cut = length->tensor ? cut_tensor((tensor_object *)result, length)
                                    : cut_array((PyArrayObject *)result, length->count);
     Py_DECREF(result);

@@ -75,10 +75,11 @@ PyMODINIT_FUNC PyInit__core(void)
     if (PyArray_ImportNumPyAPI() < 0 || !succeeded(riffle_device_find("cpu", &cpu))) return NULL;
     PyObject *module = PyModule_Create(&definition);
     if (module && !add_matmul(module)) Py_CLEAR(module);
-    if (module && (PyModule_AddStringConstant(module, "version", riffle_version()) < 0 ||
-                   !add_tensors(module) || !add_merge(module) || !add_sort(module) ||
-                   !add_dlpack(module) || !add_quantization(module) || !add_planner(module) ||
-                   !add_elementwise(module) || !add_reduce(module) || !add_select(module)))
+    if (module &&
+        (PyModule_AddStringConstant(module, "version", riffle_version()) < 0 ||
+         !add_tensors(module) || !add_merge(module) || !add_sort(module) || !add_dlpack(module) ||
+         !add_quantization(module) || !add_planner(module) || !add_elementwise(module) ||
+         !add_reduce(module) || !add_select(module) || !add_graphs(module)))
         Py_CLEAR(module);
     return module;
 }

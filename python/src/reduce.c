@@ -7,7 +7,7 @@ enum { KIND, X, AXIS, OUT, ARGUMENT_COUNT };
 
 static reading read_numbers(PyObject *object, array *x)
 {
-    reading outcome = read_array(object, x);
+    reading outcome = read_counted_array(object, x);
     return outcome == READ_OK && x->view.type == RIFFLE_BYTES ? READ_NEEDS_CONVERSION : outcome;
 }
 
@@ -41,14 +41,21 @@ static reading run(PyObject *const *arguments, PyObject **result)
     if (fold == RIFFLE_SUM && sum_type && sum_type != x.view.type) like.dtype = dtype_of(sum_type);
     if (kind > GIVES_INDICES && kind < SCANS) like.dtype = index_dtype();
     shape_result(&like.view, kind >= SCANS, &options);
-    riffle_view out;
+    uint64_t number;
+    bool gives_number = !x.device && like.view.rank == 0 && arguments[OUT] == Py_None;
+    riffle_view out = view_of_dtype(like.dtype, 0, NULL);
+    out.data = &number;
     riffle_stream *stream;
-    if (!prepare_output(arguments[OUT], &like, -1, result, &out) || !stream_for(x.device, &stream))
+    if ((!gives_number && !prepare_output(arguments[OUT], &like, -1, result, &out)) ||
+        !stream_for(x.device, &stream))
         return READ_FAILED;
+    if (kind >= SCANS && arguments[OUT] == Py_None) pass_length(&x.view, *result, &out);
     PyThreadState *state = begin_operation(stream, view_bytes(&x.view));
     riffle_status status = kind >= SCANS ? riffle_scan(stream, fold, x.view, out, &options)
                                          : reductions[kind](stream, x.view, out, &options);
-    return end_operation(state, stream, status) ? READ_OK : READ_FAILED;
+    if (!end_operation(state, stream, status)) return READ_FAILED;
+    if (gives_number) *result = PyArray_Scalar(&number, like.dtype, NULL);
+    return *result ? READ_OK : READ_FAILED;
 }
 
 static PyObject *reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
@@ -57,7 +64,7 @@ static PyObject *reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t
     if (!has_arguments(count, ARGUMENT_COUNT, ARGUMENT_COUNT)) return NULL;
     PyObject *result = NULL;
     reading outcome = run(arguments, &result);
-    return number_if_possible(conclude(outcome, result, NULL), arguments[OUT]);
+    return conclude(outcome, result, NULL);
 }
 
 /* (x, out, bins[, low, high, the bytes of the range's floats or 0]) */

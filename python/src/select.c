@@ -1,10 +1,12 @@
 /* select and take. */
 #include "binding.h"
 
-static reading read_both(PyObject *const *arguments, array *x, array *chooser, array *like)
+static reading read_both(PyObject *const *arguments, array *x, array *chooser, array *like,
+                         bool takes_length)
 {
     reading outcome = read_array(arguments[0], x);
-    if (outcome == READ_OK) outcome = read_array(arguments[1], chooser);
+    if (outcome == READ_OK)
+        outcome = (takes_length ? read_counted_array : read_array)(arguments[1], chooser);
     if (outcome == READ_OK)
         *like = (array){x->view, x->dtype, device_of_both(x->device, chooser->device)};
     return outcome;
@@ -28,7 +30,7 @@ static bool replace_axes(riffle_view *like, int replaced, int rank, const size_t
 static reading run_select(PyObject *const *arguments, PyObject **result, result_length *length)
 {
     array x, mask, like;
-    reading outcome = read_both(arguments, &x, &mask, &like);
+    reading outcome = read_both(arguments, &x, &mask, &like, false);
     if (outcome != READ_OK) return outcome;
     size_t capacity = view_bytes(&mask.view) / mask.view.item_bytes;
     bool has_rows = x.view.rank > mask.view.rank;
@@ -65,7 +67,7 @@ static PyObject *select_elements(PyObject *module, PyObject *const *arguments, P
 static reading run_take(PyObject *const *arguments, PyObject **result)
 {
     array x, indices, like, fill;
-    reading outcome = read_both(arguments, &x, &indices, &like);
+    reading outcome = read_both(arguments, &x, &indices, &like, arguments[3] == Py_None);
     bool fills = arguments[2] != Py_None;
     if (outcome == READ_OK && fills) outcome = read_array(arguments[2], &fill);
     if (outcome != READ_OK) return outcome;
@@ -75,6 +77,7 @@ static reading run_take(PyObject *const *arguments, PyObject **result)
     if (!replace_axes(&like.view, 1, indices.view.rank, indices.view.shape) ||
         !prepare_output(arguments[3], &like, -1, result, &out) || !stream_for(like.device, &stream))
         return READ_FAILED;
+    pass_length(&indices.view, *result, &out);
     PyThreadState *state = begin_operation(stream, view_bytes(&out) + view_bytes(&indices.view));
     riffle_take_options options = {fills ? &fill.view : NULL};
     return end_operation(state, stream, riffle_take(stream, x.view, indices.view, out, &options))

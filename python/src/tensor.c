@@ -1,5 +1,5 @@
 /* The base class of riffle.Tensor. */
-#include "binding.h"
+#include "streams.h"
 
 PyTypeObject *tensor_base;
 
@@ -20,8 +20,36 @@ PyObject *wrap_tensor(riffle_status status, riffle_tensor *tensor, PyArray_Descr
     return (PyObject *)self;
 }
 
+PyObject *new_variable(riffle_graph *graph, riffle_view like, PyArray_Descr *dtype)
+{
+    riffle_tensor *tensor;
+    riffle_status status = riffle_graph_variable(graph, like, &tensor);
+    tensor_object *self = (tensor_object *)wrap_tensor(status, tensor, dtype);
+    if (self) self->is_traced = self->is_whole = true;
+    return (PyObject *)self;
+}
+
+bool has_fixed_shape(PyObject *tensor)
+{
+    return !((tensor_object *)tensor)->view.length ||
+           RAISE(PyExc_TypeError,
+                 "the length of this traced value depends on the data, which this use of it cannot "
+                 "follow; return it from the fused function first");
+}
+
+/* Another Tensor over the same memory. */
+static PyObject *wrap_view(tensor_object *self, riffle_status status, riffle_tensor *tensor)
+{
+    tensor_object *result = (tensor_object *)wrap_tensor(status, tensor, self->dtype);
+    if (result) result->is_traced = self->is_traced;
+    if (result && !has_fixed_shape((PyObject *)self)) Py_CLEAR(result);
+    return (PyObject *)result;
+}
+
 PyObject *new_tensor(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape)
 {
+    if (graph_tracing(device))
+        return new_variable(setting.graph, view_of_dtype(dtype, rank, shape), dtype);
     riffle_tensor *tensor;
     riffle_status status = riffle_tensor_create(device, view_of_dtype(dtype, rank, shape), &tensor);
     return wrap_tensor(status, tensor, dtype);
@@ -51,12 +79,38 @@ static void deallocate(tensor_object *self)
     Py_DECREF((PyObject *)type);
 }
 
-typedef enum attribute { SHAPE, STRIDES, DTYPE, DEVICE, MEMORY_KIND } attribute;
+typedef enum attribute {
+    SHAPE,
+    STRIDES,
+    DTYPE,
+    DEVICE,
+    NDIM,
+    IS_TRACED,
+    IS_WHOLE,
+    IS_DENSE,
+    LENGTH,
+    MEMORY_KIND
+} attribute;
+
+static bool is_dense(const riffle_view *view)
+{
+    riffle_view items = *view;
+    return fold_into_items(&items, 0);
+}
 
 static PyObject *get(tensor_object *self, void *which)
 {
     switch ((attribute)(uintptr_t)which) {
+    case NDIM: return PyLong_FromLong(self->view.rank);
+    case IS_TRACED: return PyBool_FromLong(self->is_traced);
+    case IS_WHOLE: return PyBool_FromLong(self->is_whole);
+    case IS_DENSE: return PyBool_FromLong(is_dense(&self->view));
+    case LENGTH: /* The trace keeps the Tensor whose view that is. */
+        return Py_NewRef(self->view.length ? (PyObject *)((uintptr_t)self->view.length -
+                                                          offsetof(tensor_object, view))
+                                           : Py_None);
     case SHAPE:
+        if (!has_fixed_shape((PyObject *)self)) return NULL;
         return PyArray_IntTupleFromIntp(self->view.rank, (const npy_intp *)self->view.shape);
     case STRIDES: return PyArray_IntTupleFromIntp(self->view.rank, self->view.strides);
     case DTYPE: return Py_NewRef((PyObject *)self->dtype);
@@ -98,9 +152,31 @@ PyObject *download(riffle_view view, PyArray_Descr *dtype)
 static PyObject *as_numpy(tensor_object *self, PyObject *nothing)
 {
     (void)nothing;
+    if (self->is_traced)
+        return PyErr_Format(PyExc_TypeError,
+                            "a traced value has no data yet, so Python cannot branch on it or read "
+                            "it; use riffle.where, or return it from the fused function");
+    if (!wait_for_tensor(self)) return NULL;
     riffle_memory memory = riffle_tensor_memory(self->tensor);
     return memory.kind == RIFFLE_MEMORY_HOST && memory.bytes ? as_shared_array(self, memory)
                                                              : download(self->view, self->dtype);
+}
+
+static PyObject *record_copy(tensor_object *self, riffle_device *device)
+{
+    array from;
+    riffle_stream *stream;
+    if (read_array((PyObject *)self, &from) != READ_OK) return NULL;
+    if (device != from.device || from.view.quantization)
+        return PyErr_Format(
+            PyExc_TypeError,
+            "a traced value cannot move to another device, nor a quantized one be copied");
+    tensor_object *copy =
+        (tensor_object *)new_tensor(device, self->dtype, from.view.rank, from.view.shape);
+    if (copy &&
+        (!stream_for(device, &stream) || !succeeded(riffle_copy(stream, from.view, copy->view))))
+        Py_CLEAR(copy);
+    return (PyObject *)copy;
 }
 
 static PyObject *copy_to(tensor_object *self, PyObject *name)
@@ -108,6 +184,7 @@ static PyObject *copy_to(tensor_object *self, PyObject *name)
     riffle_device *device;
     riffle_tensor *copy = NULL;
     if (!to_device(name, &device)) return NULL;
+    if (self->is_traced) return record_copy(self, device);
     PyThreadState *state = begin_operation(NULL, SIZE_MAX);
     return end_operation(state, NULL, riffle_tensor_transfer(self->tensor, device, &copy))
                ? wrap_tensor(RIFFLE_OK, copy, self->dtype)
@@ -129,7 +206,7 @@ static PyObject *slice(tensor_object *self, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "innn", &axis, &first, &count, &step)) return NULL;
     riffle_status status =
         riffle_tensor_slice(self->tensor, axis, (size_t)first, (size_t)count, step, &result);
-    return wrap_tensor(status, result, self->dtype);
+    return wrap_view(self, status, result);
 }
 
 static PyObject *index_axis(tensor_object *self, PyObject *arguments)
@@ -139,7 +216,7 @@ static PyObject *index_axis(tensor_object *self, PyObject *arguments)
     riffle_tensor *result;
     if (!PyArg_ParseTuple(arguments, "in", &axis, &position)) return NULL;
     riffle_status status = riffle_tensor_index(self->tensor, axis, (size_t)position, &result);
-    return wrap_tensor(status, result, self->dtype);
+    return wrap_view(self, status, result);
 }
 
 static PyObject *swap_axes(tensor_object *self, PyObject *arguments)
@@ -152,7 +229,7 @@ static PyObject *swap_axes(tensor_object *self, PyObject *arguments)
         !read_axis(given[1], self->view.rank, &axes[1]))
         return NULL;
     riffle_status status = riffle_tensor_swap_axes(self->tensor, axes[0], axes[1], &result);
-    return wrap_tensor(status, result, self->dtype);
+    return wrap_view(self, status, result);
 }
 
 static PyObject *reshape(tensor_object *self, PyObject *shape)
@@ -163,7 +240,7 @@ static PyObject *reshape(tensor_object *self, PyObject *shape)
     riffle_tensor *result;
     riffle_status status =
         riffle_tensor_reshape(self->tensor, rank, (const size_t *)lengths, &result);
-    return wrap_tensor(status, result, self->dtype);
+    return wrap_view(self, status, result);
 }
 
 /* A Tensor on the CPU over a NumPy array's own memory. */
@@ -201,6 +278,11 @@ bool add_tensors(PyObject *module)
 {
     static PyGetSetDef attributes[] = {
         {"shape", (getter)get, NULL, "The length of each axis.", (void *)SHAPE},
+        {"ndim", (getter)get, NULL, "The number of axes.", (void *)NDIM},
+        {"_is_traced", (getter)get, NULL, NULL, (void *)IS_TRACED},
+        {"_is_whole", (getter)get, NULL, NULL, (void *)IS_WHOLE},
+        {"_is_dense", (getter)get, NULL, NULL, (void *)IS_DENSE},
+        {"_length", (getter)get, NULL, NULL, (void *)LENGTH},
         {"strides", (getter)get, NULL, "The bytes from one position of each axis to the next.",
          (void *)STRIDES},
         {"dtype", (getter)get, NULL, "The NumPy dtype of the elements.", (void *)DTYPE},

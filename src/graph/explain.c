@@ -22,6 +22,12 @@ riffle_graph_info riffle_graph_describe(const riffle_graph *graph)
                                graph->scratch_bytes, graph->order};
 }
 
+bool riffle_graph_writes(const riffle_graph *graph, const riffle_tensor *variable)
+{
+    return variable && riffle_is_variable_of(graph, variable->view.storage) &&
+           graph->buffers.items[variable->view.storage->variable].is_written;
+}
+
 /* Graphviz and JSON escape alike within quotes, but Graphviz also reads entities. */
 typedef enum quoting { PLAIN, FOR_JSON, FOR_DOT } quoting;
 

@@ -141,7 +141,8 @@ static bool conflict(const step *first, const step *second)
            (writes(second) && (second->out == first->a || second->out == first->b));
 }
 
-static script random_script(void)
+/* A device compiles a kernel for each new chain, so most of its scripts have only `few_kernels`. */
+static script random_script(bool few_kernels)
 {
     script plan = {1 + random_below(4),
                    K + random_length(on_cpu && random_below(40) == 0 ? 60000 : 2500),
@@ -157,6 +158,8 @@ static script random_script(void)
                        random_below(defined),
                        random_below(defined),
                        (float)random_below(9) - 4.5F};
+        if (few_kernels)
+            next->does = PICK(((action[]){SUM_ROWS, SCAN, SELECT, MIX, MIX, COPY, MARK}));
         if (next > plan.steps && next[-1].does == PRODUCT && random_below(2)) next->does = TOP_K;
         bool updates = next->does == SHIFT || next->does == MIX;
         if (writes(next) && !updates && defined < ARRAYS && random_below(2)) next->out = defined++;
@@ -219,9 +222,8 @@ static bool same_bits(riffle_view expected, riffle_view got, bool any_nan)
 
 TEST(random_graphs_give_the_same_bits_fused_and_unfused)
 {
-    /* A device compiles kernels for each graph. */
-    for (size_t round = 0; round < (on_cpu ? 20 * effort : 1 + effort / 10); round++) {
-        script plan = random_script();
+    for (size_t round = 0; round < (on_cpu ? 20 * effort : effort * effort / 40 + 2); round++) {
+        script plan = random_script(!on_cpu && round > effort / 20);
         riffle_stream *streams[STREAMS] = {stream, new_stream(), new_stream()};
         stage stages[MODE_COUNT];
         for (mode how = 0; how < MODE_COUNT; how++) {

@@ -50,8 +50,9 @@ def found(prefix):
 def test_only_the_public_functions_are_exported(prefix, found):
     exported = shell("nm -D --defined-only -j libriffle.so", found["LD_LIBRARY_PATH"]).split()
     headers = "".join(header.read_text() for header in prefix.glob("include/riffle/*.h"))
+    declared = re.findall(r"^RIFFLE_API [^(;]*", headers, re.MULTILINE)
     assert set(exported) == set(
-        re.findall(r"^RIFFLE_API[^(;]*?(riffle_\w+)\(", headers, re.MULTILINE)
+        re.findall(r"(riffle_\w+)(?:,|$)", "\n".join(declared), re.MULTILINE)
     )
     static = shell("nm -g --defined-only -j libriffle.a", found["LD_LIBRARY_PATH"]).split()
     assert [name for name in static if not name.startswith("riffle_") and name[-1] != ":"] == []
@@ -69,6 +70,13 @@ def test_pkg_config(found, tmp_path, compiler):
     flags = "-Wall -Wextra -Wpedantic -Werror $(pkg-config --cflags --libs riffle)"
     build = f"{compiler} '{ROOT}/examples/merge.c' {flags}"
     assert shell(f"{build} && ./a.out", tmp_path, **found) == "1 2 3 4 5 9\n"
+
+
+def test_the_search_example(found, tmp_path):
+    build = (
+        f"cc -std=c11 -Wall -Werror '{ROOT}/examples/search.c' $(pkg-config --cflags --libs riffle)"
+    )
+    assert shell(f"{build} && ./a.out", tmp_path, **found) == "7 5107 10207\n5007 10107 15207\n"
 
 
 @pytest.mark.parametrize("target", ["riffle::riffle", "riffle::static"])
