@@ -62,40 +62,44 @@ ALWAYS_INLINE void add_square(source from, size_t offset, bool near_end, product
     add_block(rows, word, square, shape, sums);
 }
 
-/* One row of bytes times four lines, with the vectors along the depth. */
-ALWAYS_INLINE words multiply_along(source from, size_t offset, const char *a, size_t word_count,
-                                   scout *ahead)
+/* A few rows of bytes times four lines, with the vectors along the depth. Each row's result goes
+ * to its own QUADS of `quads`. */
+ALWAYS_INLINE void multiply_along(source from, size_t offset, const char *a, size_t rows,
+                                  size_t word_count, scout *ahead, words *quads)
 {
-    words sums[4] = {0};
+    words sums[FEW_ROWS][4] = {0};
     for (size_t done = 0; done < 4 * word_count; done += VECTOR_BYTES) {
         size_t next = offset + done;
-        if (ahead) advance_scout(ahead, 4);
+        advance_scout(ahead, 4);
         UNROLLED
         for (size_t line = 0; line < 4; line++) {
             words b = read_next(from, &next, false);
             UNROLLED
-            for (size_t part = 0; part < PARTS; part++)
-                sums[line] = multiply_bytes(sums[line], load(a + part * RIFFLE_SLAB_BYTES + done),
-                                            part_of_b(b, part));
+            for (size_t i = 0; i < rows * PARTS; i++) {
+                size_t row = i / PARTS, part = i % PARTS;
+                sums[row][line] = multiply_bytes(
+                    sums[row][line],
+                    load(a + row * STAGED_ROW_BYTES + part * RIFFLE_SLAB_BYTES + done),
+                    part_of_b(b, part));
+            }
         }
     }
-    return sum_quads(sums);
+    UNROLLED
+    for (size_t row = 0; row < rows; row++)
+        quads[row * QUADS] = sum_quads(sums[row]);
 }
 
-static void multiply_all_along(source from, size_t offset, window columns, product rows)
+ALWAYS_INLINE void multiply_all_along(source from, size_t offset, window columns, product rows,
+                                      size_t count)
 {
-    from.prefetches = false;
     scout ahead = scout_for(from, offset, columns.words, 4);
     for (size_t line = 0; line < columns.lines; line += LANES) {
-        for (size_t row = 0; row < rows.rows; row++) {
-            words quads[QUADS];
-            UNROLLED
-            for (size_t quad = 0; quad < QUADS; quad++)
-                quads[quad] = multiply_along(from, offset + (line + 4 * quad) * from.stride,
-                                             rows.a + row * STAGED_ROW_BYTES, columns.words,
-                                             row ? NULL : &ahead);
-            rows.sums[row * PANEL_VECTORS + line / LANES] = join_quads(quads);
-        }
+        words quads[FEW_ROWS * QUADS];
+        for (size_t quad = 0; quad < QUADS; quad++)
+            multiply_along(from, offset + (line + 4 * quad) * from.stride, rows.a, count,
+                           columns.words, &ahead, quads + quad);
+        for (size_t row = 0; row < count; row++)
+            rows.sums[row * PANEL_VECTORS + line / LANES] = join_quads(quads + row * QUADS);
     }
 }
 
@@ -123,7 +127,10 @@ ALWAYS_INLINE void multiply_whole(source from, window columns, product rows, boo
     size_t offset = columns.first_line * from.stride + 4 * columns.first_word;
     if (integers && rows.rows <= FEW_ROWS &&
         holds(from, offset, round_up(columns.lines, LANES), 4 * round_up(columns.words, LANES))) {
-        multiply_all_along(from, offset, columns, rows);
+        if (rows.rows == 1)
+            multiply_all_along(from, offset, columns, rows, 1);
+        else
+            multiply_all_along(from, offset, columns, rows, FEW_ROWS);
         return;
     }
     memset(rows.sums, 0, rows.rows * PANEL_VECTORS * sizeof(words));
