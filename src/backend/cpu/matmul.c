@@ -134,7 +134,8 @@ static void lay_out(const matmul_work *work, riffle_matmul_tile *tile, riffle_ad
     tile->row_terms = riffle_carve_host(rest, rows * sizeof *tile->row_terms);
     tile->staged_b =
         riffle_carve_host(rest, min_size(words, RIFFLE_SLAB_WORDS) * 4 * RIFFLE_PANEL_COLUMNS);
-    tile->sums = riffle_carve_host(rest, results * 4);
+    tile->sums =
+        riffle_carve_host(rest, 4 * (work->in_place ? results : rows * RIFFLE_PANEL_COLUMNS));
     tile->totals = riffle_carve_host(rest, words > RIFFLE_SLAB_WORDS ? results * 8 : 0);
     /* One more line keeps the rows from competing for the same sets of a cache. */
     tile->out_stride = work->tile_columns * riffle_type_bytes(job->out_type) + CACHE_LINE;

@@ -28,7 +28,7 @@ typedef struct riffle_matmul_tile {
     char *staged_a;               /* one slab of the tile's rows, and of one more */
     riffle_matmul_row *row_terms; /* likewise */
     char *staged_b;               /* one slab of a panel */
-    char *sums;                   /* a word for each result and one more row, within a slab */
+    char *sums;                   /* within a slab: of a panel, or if in place of the whole tile */
     char *totals;                 /* 8 bytes for each result, between slabs */
 
     bool keeps_rows;         /* the previous tile had the same rows */
