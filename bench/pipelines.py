@@ -1,4 +1,4 @@
-"""Times reductions, histograms and fused pipelines beside PyTorch, Polars and FAISS, on one thread."""
+"""Times reductions, histograms and fused pipelines beside PyTorch, Polars and FAISS."""
 
 import itertools
 import sys
@@ -75,9 +75,9 @@ def histograms(dtype: Any, count: int) -> Iterator[Comparison]:
             3,
             arrays,
             ours,
-            lambda _, x, __: x.hist(edges, include_category=False, include_breakpoint=False)[
-                "count"
-            ],
+            lambda _, x, __: x.hist(
+                edges, include_category=False, include_breakpoint=False
+            ).to_series(),
         )
 
 
@@ -152,7 +152,8 @@ def search(queries: int) -> int:
         holds = theirs / mine >= floor and found >= 0.97
         missed += not holds
         print(
-            f"search, {queries:2} queries, recall {found:.3f}: {mine * 1e3:6.2f} ms  {peer:20} {theirs * 1e3:6.2f} ms "
+            f"search, {queries:2} queries, recall {found:.3f}: {mine * 1e3:6.2f} ms  "
+            f"{peer:20} {theirs * 1e3:6.2f} ms "
             f"{theirs / mine:6.2f}x {floor:5.2f}x {'' if holds else 'MISSED'}"
         )
     return missed

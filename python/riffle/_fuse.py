@@ -2,12 +2,13 @@
 
 import functools
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from riffle import _core
+from riffle._convert import as_array
 from riffle._elementwise import cast
 from riffle._quantize import quantized
 from riffle._streams import Trace, is_tracing
@@ -22,41 +23,54 @@ def _map(function: Callable[[Any], Any], tree: Any) -> Any:
         return type(tree)([_map(function, branch) for branch in tree])
     if type(tree) is dict:
         return {key: _map(function, branch) for key, branch in tree.items()}
-    if isinstance(tree, tuple) and hasattr(tree, "_fields"):
+    if hasattr(tree, "_fields") and isinstance(tree, tuple) and type(tree) not in (_Array, _Result):
         return type(tree)(*[_map(function, branch) for branch in tree])
     return function(tree)
 
 
+class _Array(NamedTuple):
+    """Stands for an array in a signature."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    device: str
+
+    def __repr__(self) -> str:
+        return f"{self.dtype}{list(self.shape)} on {self.device}"
+
+
+class _Result(NamedTuple):
+    """Stands for the variable with that number among a graph's."""
+
+    number: int
+    length: int | None  # the number of the variable that says how much of it is in use
+
+
 class _Call:
-    """The arrays among some arguments as dense Tensors, and the arguments with their signatures."""
+    """Some arguments, with the arrays among them taken out and made dense."""
 
     def __init__(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         self.originals: list[Any] = []
-        self.tensors: list[Tensor] = []
-        self.copied: dict[int, Tensor] = {}  # those that were not dense
-        self.signature = _map(self._take, (arguments, keywords))
+        self.arrays: list[Any] = []
+        self.copied: dict[int, Any] = {}  # those that were not dense
+        self.signature = _map(self._take, arguments), _map(self._take, keywords)
 
     def _take(self, x: Any) -> Any:
         if not hasattr(x, "__dlpack__"):
             return x
         self.originals.append(x)
-        given = x if type(x) is Tensor else tensor(x)
-        self.tensors.append(given if given._is_dense else tensor(given, given.device, copy=True))
-        if not given._is_dense:
-            self.copied[len(self.tensors) - 1] = given
-        return _Array(f"{given.dtype}{list(given.shape)} on {given.device}")
-
-
-class _Array(str):
-    """Stands for an array in a signature."""
-
-
-class _Result:
-    """Stands for the variable with that number among a graph's."""
-
-    def __init__(self, number: int, length: int | None = None) -> None:
-        self.number = number
-        self.length = length  # the number of the variable that says how much of it is in use
+        array: Any = x if type(x) is np.ndarray and x.dtype.isnative else as_array(x, "an argument")
+        if not (array._is_dense if isinstance(array, Tensor) else array.flags.c_contiguous):
+            self.copied[len(self.arrays)] = array
+            array = (
+                tensor(array, array.device, copy=True)
+                if isinstance(array, Tensor)
+                else array.copy()
+            )
+        self.arrays.append(array)
+        return _Array(
+            array.dtype, array.shape, array.device if isinstance(array, Tensor) else "cpu"
+        )
 
 
 class Graph:
@@ -67,11 +81,13 @@ class Graph:
     ) -> None:
         self._signature = call.signature
         self._lock = threading.Lock()
-        self.device: str = next((x.device for x in call.tensors if x.device != "cpu"), "cpu")
+        self.device: str = next(
+            (x.device for x in call.arrays if isinstance(x, Tensor) and x.device != "cpu"), "cpu"
+        )
         trace = Trace(self.device)
         with trace:
-            self._variables: list[Tensor] = [_core.stand_in(x) for x in call.tensors]
-            stand_ins: Iterator[Tensor] = iter(list(self._variables))
+            self._variables: list[Tensor] = [_core.stand_in(x) for x in call.arrays]
+            stand_ins = iter(list(self._variables))
             arguments, keywords = _map(
                 lambda x: next(stand_ins) if type(x) is _Array else x, call.signature
             )
@@ -80,6 +96,20 @@ class Graph:
         self._handle = trace.graph if place is None else cache.pop(place)
         self._kept = [x for x in trace.kept if isinstance(x, np.ndarray)]
         trace.recycle()
+        # How many arguments there are, if all are arrays and the results need no finishing.
+        self._plain_count = len(call.arrays)
+        is_flat = not keywords and all(type(x) is _Array for x in call.signature[0])
+        if not is_flat or not self._has_plain_results(len(call.arrays)):
+            self._plain_count = -1
+
+    def _has_plain_results(self, inputs: int) -> bool:
+        results = self._results if type(self._results) is tuple else (self._results,)
+        plain = tuple(_Result(number, None) for number in range(inputs, len(self._variables)))
+        return (
+            all(type(x) is _Result for x in results)
+            and results == plain
+            and not any(x._is_quantized for x in self._variables[inputs:])
+        )
 
     def _number(self, variable: Tensor) -> int:
         for number, known in enumerate(self._variables):
@@ -96,60 +126,67 @@ class Graph:
         length = result._length
         return _Result(self._number(result), None if length is None else self._number(length))
 
-    def _replay(self, call: _Call, timed: bool) -> tuple[Any, Any]:
-        inputs = len(call.tensors)
-        tensors = call.tensors + [_core.empty_like(x) for x in self._variables[inputs:]]
-        on_host = (
-            inputs > 0
-            and not any(isinstance(x, Tensor) for x in call.originals)
-            and self.device == "cpu"
-        )
+    def _deliver(self, call: _Call, outputs: list[Any], result: Any) -> Any:
+        inputs = len(call.arrays)
+        if type(result) is not _Result:
+            return result
+        if result.number < inputs:
+            return call.originals[result.number]
+        value, variable = outputs[result.number - inputs], self._variables[result.number]
+        if result.length is not None:
+            value = value[: outputs[result.length - inputs].item()]
+            value = (
+                tensor(value, value.device, copy=True)
+                if isinstance(value, Tensor)
+                else value.copy()
+            )
+        if channels := variable._is_quantized and _core.quantization(variable):
+            return quantized(value, channels[1], channels[2], channels[0])
+        return _number_if_possible(value)
 
-        def deliver(result: Any) -> Any:
-            if type(result) is not _Result:
-                return result
-            if result.number < inputs:
-                return call.originals[result.number]
-            value = tensors[result.number]
-            if result.length is not None:
-                value = value[: tensors[result.length].item()]
-                value = tensor(value, value.device, copy=True)
-            if channels := _core.quantization(self._variables[result.number]):
-                return quantized(value, channels[1], channels[2], channels[0])
-            if not on_host:
-                return value
-            array = value.numpy()
-            return array if array.ndim else array[()]
-
+    def _replay(self, call: _Call, timed: bool = False) -> Any:
         with self._lock:
-            trace = _core.run_graph(self._handle, self.device, self._variables, tensors, timed)
+            outputs = _core.run_graph(
+                self._handle, self.device, self._variables, tuple(call.arrays), timed
+            )
+            if outputs is NotImplemented:
+                raise ValueError(
+                    "the arrays must be on the graph's device, and quantized as before"
+                )
             for number, original in call.copied.items():
                 if _core.graph_writes(self._handle, self._variables[number]):
-                    cast(tensors[number], original.dtype, out=original)
-            return _map(deliver, self._results), trace
+                    cast(call.arrays[number], original.dtype, out=original)
+            return (
+                outputs
+                if timed
+                else _map(functools.partial(self._deliver, call, outputs), self._results)
+            )
 
     def _checked(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> _Call:
-        if is_tracing():
-            raise RuntimeError(
-                "a built graph cannot run within a fused function; call its function"
-            )
         call = _Call(arguments, keywords)
-        if call.signature != self._signature or _map(type, call.signature) != _map(
-            type, self._signature
-        ):
+        if _map(_with_type, call.signature) != _map(_with_type, self._signature):
             raise ValueError(
-                f"the graph is for the arguments {_format(self._signature)}, not {_format(call.signature)}"
+                f"the graph is for the arguments {_format(self._signature)}, "
+                f"not {_format(call.signature)}"
             )
         return call
 
     def run(self, *arguments: Any, **keywords: Any) -> Any:
         """Replays it, without tracing, on arrays of the same shapes and dtypes. Results are new."""
-        return self._replay(self._checked(arguments, keywords), False)[0]
+        if len(arguments) == self._plain_count and not keywords:
+            with self._lock:
+                outputs = _core.run_graph(
+                    self._handle, self.device, self._variables, arguments, False
+                )
+            if outputs is not NotImplemented:
+                if type(self._results) is tuple:
+                    return tuple(map(_number_if_possible, outputs))
+                return _number_if_possible(outputs[0])
+        return self._replay(self._checked(arguments, keywords))
 
     def trace(self, *arguments: Any, **keywords: Any) -> str:
         """Times a replay, and gives it as JSON that Perfetto opens."""
-        text: str = self._replay(self._checked(arguments, keywords), True)[1]
-        return text
+        return str(self._replay(self._checked(arguments, keywords), timed=True))
 
     @property
     def nodes(self) -> int:
@@ -178,6 +215,15 @@ class Graph:
         return str(_core.describe_graph(self._handle, 2))
 
 
+def _number_if_possible(x: Any) -> Any:
+    return x if x.ndim or isinstance(x, Tensor) else x[()]
+
+
+def _with_type(x: object) -> object:
+    """So that 2 and 2.0 differ."""
+    return type(x), x
+
+
 def _format(signature: Any) -> str:
     arguments, keywords = signature
     return f"({', '.join([*map(str, arguments), *(f'{k}={v}' for k, v in keywords.items())])})"
@@ -198,7 +244,7 @@ class Fused:
         call = _Call(arguments, keywords)
         graph = Graph(self._function, call, self._cache, self._interleaved)
         try:
-            return graph._replay(call, False)[0]
+            return graph._replay(call)
         finally:
             self._cache.append(graph._handle)
             del self._cache[:-_MOST_CACHED]
@@ -215,7 +261,7 @@ def fuse(function: Callable[..., Any], *, interleaved: bool = False) -> Fused:
     """The same function, with its calls on arrays run as a few fused launches.
 
     Every call traces it anew, with Tensors that have shapes but no data in place of its arrays, and
-    builds a graph only for work that it has not seen lately. `interleaved` orders the work of several
-    streams so that matrix and vector kernels alternate.
+    builds a graph only for work that it has not seen lately. `interleaved` orders the work of
+    several streams so that matrix and vector kernels alternate.
     """
     return Fused(function, interleaved)

@@ -67,7 +67,7 @@ class Trace:
         if stream not in self._handles:
             if stream and stream.device != self.device:
                 raise ValueError(
-                    f"the fused function runs on {self.device}, but the stream is on {stream.device}"
+                    f"the fused function is on {self.device} but the stream is on {stream.device}"
                 )
             spares = _thread.spare_handles.get(self.device)
             self._handles[stream] = spares.pop() if spares else _core.new_stream(self.device)[0]

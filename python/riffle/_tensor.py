@@ -125,7 +125,7 @@ class Tensor(Operators):
     def __repr__(self) -> str:
         if self._is_traced:
             return f"Tensor(traced, dtype={self.dtype}, device={self.device!r})"
-        quantized = "" if _core.quantization(self) is None else ", quantized"
+        quantized = ", quantized" if self._is_quantized else ""
         return f"Tensor(shape={self.shape}, dtype={self.dtype}, device={self.device!r}{quantized})"
 
 

@@ -134,36 +134,24 @@ static PyObject *capture(PyObject *module, PyObject *arguments)
     return none_unless_failed(NULL, riffle_graph_capture(graph, stream));
 }
 
-/* The traced value that stands for a Tensor. */
+/* The traced value that stands for an array. */
 static PyObject *stand_in(PyObject *module, PyObject *object)
 {
     (void)module;
-    tensor_object *like;
-    return to_tensor(object, &like) ? new_variable(setting.graph, like->view, like->dtype) : NULL;
+    array like;
+    reading outcome = read_array(object, &like);
+    return outcome == READ_OK ? new_variable(setting.graph, like.view, like.dtype)
+                              : conclude(outcome, NULL, NULL);
 }
 
-static PyObject *empty_like(PyObject *module, PyObject *object)
+/* To no memory. */
+static bool unbind_all(riffle_graph *graph, PyObject *variables)
 {
-    (void)module;
-    tensor_object *like;
-    return to_tensor(object, &like) ? new_tensor(riffle_tensor_device(like->tensor), like->dtype,
-                                                 like->view.rank, like->view.shape)
-                                    : NULL;
-}
-
-/* With None for `tensors`, to no memory. */
-static bool bind_all(riffle_graph *graph, PyObject *variables, PyObject *tensors)
-{
-    for (Py_ssize_t i = 0; i < PyList_Size(variables); i++) {
-        tensor_object *variable, *tensor = NULL;
-        PyObject *given = tensors == Py_None ? NULL : PyList_GetItem(tensors, i);
+    tensor_object *variable;
+    for (Py_ssize_t i = 0; i < PyList_Size(variables); i++)
         if (!to_tensor(PyList_GetItem(variables, i), &variable) ||
-            (tensors != Py_None &&
-             (!given || !to_tensor(given, &tensor) || !wait_for_tensor(tensor))))
+            !succeeded(riffle_graph_bind(graph, variable->tensor, (riffle_view){0})))
             return false;
-        riffle_view view = tensor ? tensor->view : (riffle_view){0};
-        if (!succeeded(riffle_graph_bind(graph, variable->tensor, view))) return false;
-    }
     return true;
 }
 
@@ -177,7 +165,7 @@ static PyObject *build(PyObject *module, PyObject *arguments)
     int interleaved;
     if (!PyArg_ParseTuple(arguments, "O&O!O!p", to_graph, &graph, &PyList_Type, &variables,
                           &PyList_Type, &cache, &interleaved) ||
-        !bind_all(graph, variables, Py_None))
+        !unbind_all(graph, variables))
         return NULL;
     for (Py_ssize_t i = PyList_Size(cache); i-- > 0;) {
         bool same;
@@ -207,33 +195,85 @@ static PyObject *take_text(char *text)
     return result;
 }
 
-/* (graph, device, variables, tensors, timed): None, or if timed, the trace. */
-static PyObject *run(PyObject *module, PyObject *arguments)
-{
-    (void)module;
+typedef struct replay {
     riffle_graph *graph;
     riffle_device *device;
-    riffle_stream *stream;
-    PyObject *variables, *tensors;
-    int timed;
-    char *trace = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&O&O!O!p", to_graph, &graph, to_device, &device,
-                          &PyList_Type, &variables, &PyList_Type, &tensors, &timed) ||
-        !default_stream_for(device, &stream))
-        return NULL;
-    bool ran = bind_all(graph, variables, tensors);
-    if (ran) {
-        PyThreadState *state = PyEval_SaveThread();
-        ran = end_operation(state, stream,
-                            timed ? riffle_graph_trace(stream, graph, &trace)
-                                  : riffle_graph_run(stream, graph));
+    PyObject *variables;
+    bool holds_tensors;
+} replay;
+
+/* Leaves to the Python layer whatever is not plainly like the variable. */
+static reading bind_array(replay *own, Py_ssize_t number, PyObject *object)
+{
+    tensor_object *variable;
+    array given;
+    if (!to_tensor(PyList_GetItem(own->variables, number), &variable)) return READ_FAILED;
+    reading outcome = read_array(object, &given);
+    if (outcome != READ_OK) return outcome;
+    if (given.device && !wait_for_tensor((tensor_object *)object)) return READ_FAILED;
+    if (!same_dtype(given.dtype, variable->dtype) ||
+        riffle_graph_bind(own->graph, variable->tensor, given.view) != RIFFLE_OK)
+        return READ_NEEDS_CONVERSION;
+    own->holds_tensors |= given.device != NULL;
+    return given.device || !riffle_graph_writes(own->graph, variable->tensor) ||
+                   PyArray_FailUnlessWriteable((PyArrayObject *)object, "an argument") == 0
+               ? READ_OK
+               : READ_FAILED;
+}
+
+static reading bind_arrays(replay *own, PyObject *inputs, PyObject *outputs)
+{
+    Py_ssize_t count = PyTuple_Size(inputs);
+    reading outcome = READ_OK;
+    for (Py_ssize_t i = 0; i < count && outcome == READ_OK; i++)
+        outcome = bind_array(own, i, PyTuple_GetItem(inputs, i));
+    riffle_device *device = own->holds_tensors || count == 0 ? own->device : NULL;
+    for (Py_ssize_t i = 0; i < PyList_Size(outputs) && outcome == READ_OK; i++) {
+        tensor_object *like;
+        PyObject *output = to_tensor(PyList_GetItem(own->variables, count + i), &like)
+                               ? new_array(device, like->dtype, like->view.rank, like->view.shape)
+                               : NULL;
+        outcome = output && PyList_SetItem(outputs, i, output) == 0
+                      ? bind_array(own, count + i, output)
+                      : READ_FAILED;
     }
-    /* The graph must not keep the caller's arrays. */
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
-    bind_all(graph, variables, Py_None);
-    PyErr_Restore(type, value, traceback);
-    return !ran ? NULL : trace ? take_text(trace) : Py_NewRef(Py_None);
+    return outcome;
+}
+
+/* (graph, device, variables, inputs, timed): a list of new arrays for the other variables, or if
+ * timed, the trace. They are NumPy's if the inputs are. */
+static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
+{
+    (void)module;
+    replay own = {0};
+    riffle_stream *stream;
+    if (!has_arguments(count, 5, 5) || !to_graph(arguments[0], &own.graph) ||
+        !to_device(arguments[1], &own.device) || !default_stream_for(own.device, &stream))
+        return NULL;
+    if (graph_tracing(setting.device))
+        return PyErr_Format(PyExc_RuntimeError,
+                            "a built graph cannot run within a fused function; call its function");
+    own.variables = arguments[2];
+    PyObject *outputs = PyList_New(PyList_Size(own.variables) - PyTuple_Size(arguments[3]));
+    reading outcome = outputs ? bind_arrays(&own, arguments[3], outputs) : READ_FAILED;
+    char *trace = NULL;
+    if (outcome == READ_OK) {
+        PyThreadState *state = PyEval_SaveThread();
+        riffle_status status = arguments[4] == Py_True
+                                   ? riffle_graph_trace(stream, own.graph, &trace)
+                                   : riffle_graph_run(stream, own.graph);
+        if (!end_operation(state, stream, status)) outcome = READ_FAILED;
+    }
+    /* The graph must not keep the caller's Tensors. */
+    if (own.holds_tensors) {
+        PyObject *type, *value, *traceback;
+        PyErr_Fetch(&type, &value, &traceback);
+        unbind_all(own.graph, own.variables);
+        PyErr_Restore(type, value, traceback);
+    }
+    if (!trace) return conclude(outcome, outputs, NULL);
+    Py_XDECREF(outputs);
+    return take_text(trace);
 }
 
 /* (graph, 0 for its numbers, 1 for an explanation or 2 for Graphviz) */
@@ -265,10 +305,9 @@ bool add_graphs(PyObject *module)
         {"new_graph", new_graph, METH_O, NULL},
         {"capture", capture, METH_VARARGS, NULL},
         {"stand_in", stand_in, METH_O, NULL},
-        {"empty_like", empty_like, METH_O, NULL},
         {"build_graph", build, METH_VARARGS, NULL},
         {"graph_writes", graph_writes, METH_VARARGS, NULL},
-        {"run_graph", run, METH_VARARGS, NULL},
+        FAST_FUNCTION("run_graph", run),
         {"describe_graph", describe, METH_VARARGS, NULL},
         {0},
     };

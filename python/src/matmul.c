@@ -1,5 +1,6 @@
 /* Matrix products. */
 #include "quantize.h"
+#include "streams.h"
 
 static const char capsule_name[] = "riffle packed matrix";
 
@@ -42,6 +43,8 @@ static PyObject *pack_matrix(PyObject *module, PyObject *arguments)
     *packed = (packed_matrix){NULL, {b.view, NULL, b.device}, transposed};
     PyObject *capsule = PyCapsule_New(packed, capsule_name, destroy_packed);
     if (!capsule) return PyMem_Free(packed), NULL;
+    /* Its later uses do not wait for streams, so this call does. */
+    setting.has_host_arrays = true;
     PyThreadState *state = begin_operation(stream, view_bytes(&b.view));
     riffle_matmul_options options = {.transpose_b = transposed};
     if (!end_operation(state, stream,
@@ -93,7 +96,7 @@ static PyArray_Descr *usual_dtype(const product *of)
 {
     bool is_exact = of->a.view.type != RIFFLE_F32 && !of->a.view.quantization &&
                     !of->b.view.quantization && !of->options.bias;
-    return is_exact ? index_dtype() : dtype_for(RIFFLE_F32);
+    return is_exact ? index_dtype() : dtype_of(RIFFLE_F32);
 }
 
 static PyObject *matmul(PyObject *module, PyObject *const *arguments, Py_ssize_t count)

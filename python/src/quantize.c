@@ -1,16 +1,6 @@
 /* Quantized tensors. The Python layer has made every array dense and of the right dtype. */
 #include "quantize.h"
 
-PyArray_Descr *dtype_for(riffle_type type)
-{
-    static PyArray_Descr *known[RIFFLE_BYTES];
-    if (!known[type])
-        known[type] = PyArray_DescrFromType(type == RIFFLE_F32  ? NPY_FLOAT32
-                                            : type == RIFFLE_I8 ? NPY_INT8
-                                                                : NPY_UINT8);
-    return known[type];
-}
-
 static const void *data_or_null(PyObject *object)
 {
     return PyArray_Check(object) ? PyArray_DATA((PyArrayObject *)object) : NULL;
@@ -63,7 +53,7 @@ static PyObject *quantize(PyObject *module, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "OpOp", &source, &is_signed, &parameters, &calibrating) ||
         read_array(source, &x) != READ_OK || !stream_for(x.device, &stream))
         return NULL;
-    tensor_object *q = new_quantized(x.device, dtype_for(is_signed ? RIFFLE_I8 : RIFFLE_U8),
+    tensor_object *q = new_quantized(x.device, dtype_of(is_signed ? RIFFLE_I8 : RIFFLE_U8),
                                      x.view.rank, x.view.shape, parameters);
     if (!q) return NULL;
     PyThreadState *state = begin_operation(stream, view_bytes(&x.view));
@@ -86,11 +76,11 @@ static PyObject *dequantize(PyObject *module, PyObject *arguments)
         !stream_for(riffle_tensor_device(q->tensor), &stream))
         return NULL;
     PyObject *result = given == Py_None
-                           ? new_tensor(riffle_tensor_device(q->tensor), dtype_for(RIFFLE_F32),
+                           ? new_tensor(riffle_tensor_device(q->tensor), dtype_of(RIFFLE_F32),
                                         q->view.rank, q->view.shape)
                            : Py_NewRef(given);
     array x;
-    if (!result || !read_output(result, "out", dtype_for(RIFFLE_F32), &x))
+    if (!result || !read_output(result, "out", dtype_of(RIFFLE_F32), &x))
         return Py_XDECREF(result), NULL;
     PyThreadState *state = begin_operation(stream, view_bytes(&x.view));
     if (!end_operation(state, stream, riffle_dequantize(stream, q->view, x.view, NULL)))
@@ -106,7 +96,7 @@ static PyObject *get_parameters(PyObject *module, PyObject *object)
     if (!to_tensor(object, &q)) return NULL;
     const riffle_quantization *parameters = q->view.quantization;
     if (!parameters) Py_RETURN_NONE;
-    PyObject *scales = download(parameters->scales, dtype_for(RIFFLE_F32));
+    PyObject *scales = download(parameters->scales, dtype_of(RIFFLE_F32));
     PyObject *zero_points = scales ? download(parameters->zero_points, q->dtype) : NULL;
     return Py_BuildValue("NNN",
                          parameters->axis == RIFFLE_PER_TENSOR ? Py_NewRef(Py_None)

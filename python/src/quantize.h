@@ -3,9 +3,6 @@
 
 #include "binding.h"
 
-/* For f32, i8 and u8. */
-PyArray_Descr *dtype_for(riffle_type type);
-
 /* A new Tensor, on the CPU if `device` is null. `parameters` is (axis or None, scales or None, zero
  * points or None), with dense NumPy arrays. */
 tensor_object *new_quantized(riffle_device *device, PyArray_Descr *dtype, int rank,

@@ -88,6 +88,7 @@ typedef enum attribute {
     IS_TRACED,
     IS_WHOLE,
     IS_DENSE,
+    IS_QUANTIZED,
     LENGTH,
     MEMORY_KIND
 } attribute;
@@ -105,6 +106,7 @@ static PyObject *get(tensor_object *self, void *which)
     case IS_TRACED: return PyBool_FromLong(self->is_traced);
     case IS_WHOLE: return PyBool_FromLong(self->is_whole);
     case IS_DENSE: return PyBool_FromLong(is_dense(&self->view));
+    case IS_QUANTIZED: return PyBool_FromLong(self->view.quantization != NULL);
     case LENGTH: /* The trace keeps the Tensor whose view that is. */
         return Py_NewRef(self->view.length ? (PyObject *)((uintptr_t)self->view.length -
                                                           offsetof(tensor_object, view))
@@ -282,6 +284,7 @@ bool add_tensors(PyObject *module)
         {"_is_traced", (getter)get, NULL, NULL, (void *)IS_TRACED},
         {"_is_whole", (getter)get, NULL, NULL, (void *)IS_WHOLE},
         {"_is_dense", (getter)get, NULL, NULL, (void *)IS_DENSE},
+        {"_is_quantized", (getter)get, NULL, NULL, (void *)IS_QUANTIZED},
         {"_length", (getter)get, NULL, NULL, (void *)LENGTH},
         {"strides", (getter)get, NULL, "The bytes from one position of each axis to the next.",
          (void *)STRIDES},

@@ -57,7 +57,7 @@ typedef struct riffle_step {
     uint16_t operands[3]; /* earlier steps; a mask comes last */
     uint16_t array;       /* that a load reads, or that any other step's value is stored to */
     uint16_t slot;        /* steps whose values are needed together have different ones */
-    uint16_t also_unused;
+    uint16_t last_use;    /* RIFFLE_NO_STEP for a result, and wherever it is not known */
 } riffle_step;
 
 /* Where element i lies. With rank 0 the array is dense; only loads have another. */
@@ -79,9 +79,10 @@ typedef struct riffle_program {
     size_t count;          /* of elements */
     riffle_address length; /* if present, the number in use, which nobody has checked yet */
     uint16_t step_count, array_count, slot_count;
-    uint16_t results[2]; /* the steps whose values the operation takes, or RIFFLE_NO_STEP */
-    uint16_t widest;     /* the bytes of the largest value */
-    uint16_t unused[2];
+    uint16_t results[2];  /* the steps whose values the operation takes, or RIFFLE_NO_STEP */
+    uint16_t widest;      /* the bytes of the largest value */
+    uint16_t given_count; /* of the steps that compute nothing */
+    uint16_t unused;
 } riffle_program;
 
 /* What the programs of one launch on a device may use; the rest is the kernel's own. */

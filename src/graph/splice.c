@@ -98,20 +98,20 @@ static void add_top_k(splicer *own, const riffle_node *node)
         own, &(riffle_program_array){riffle_symbol(keys->buffer, keys->begin)}, keys->lockstep);
 }
 
-/* Sets each step's `slot` to the last step that needs its value, or to 0 if none does. */
+/* A step that is not needed gets 0. */
 static void find_last_uses(riffle_program *program)
 {
     riffle_step *steps = program->steps;
     for (size_t s = 0; s < program->step_count; s++)
-        steps[s].slot = 0;
+        steps[s].last_use = 0;
     for (size_t r = 0; r < 2 && program->results[r] != RIFFLE_NO_STEP; r++)
-        steps[program->results[r]].slot = RIFFLE_NO_STEP;
+        steps[program->results[r]].last_use = RIFFLE_NO_STEP;
     for (uint16_t s = program->step_count; s-- > 0;) {
         bool stays = steps[s].code == RIFFLE_STEP_INCOMING ||
                      (steps[s].code != RIFFLE_STEP_LOAD && steps[s].array != RIFFLE_NO_ARRAY);
-        if (stays && !steps[s].slot) steps[s].slot = (uint16_t)max_size(s, 1);
-        for (size_t k = 0; steps[s].slot && k < riffle_operand_count(steps[s].code); k++)
-            if (!steps[steps[s].operands[k]].slot) steps[steps[s].operands[k]].slot = s;
+        if (stays && !steps[s].last_use) steps[s].last_use = s ? s : RIFFLE_NO_STEP;
+        for (size_t k = 0; steps[s].last_use && k < riffle_operand_count(steps[s].code); k++)
+            if (!steps[steps[s].operands[k]].last_use) steps[steps[s].operands[k]].last_use = s;
     }
 }
 
@@ -124,7 +124,7 @@ static void compact(riffle_program *program, uint16_t *spare)
     find_last_uses(program);
     memset(new_arrays, 0, arrays * sizeof *new_arrays);
     for (size_t s = 0; s < count; s++)
-        if (program->steps[s].slot && program->steps[s].array != RIFFLE_NO_ARRAY)
+        if (program->steps[s].last_use && program->steps[s].array != RIFFLE_NO_ARRAY)
             new_arrays[program->steps[s].array] = 1;
     program->array_count = program->step_count = program->slot_count = program->widest = 0;
     for (size_t a = 0; a < arrays; a++)
@@ -132,7 +132,7 @@ static void compact(riffle_program *program, uint16_t *spare)
             program->arrays[new_arrays[a] = program->array_count++] = program->arrays[a];
     for (size_t s = 0; s < count; s++) {
         riffle_step step = program->steps[s];
-        uint16_t last_use = step.slot;
+        uint16_t last_use = step.last_use;
         if (!last_use) continue;
         for (size_t k = 0; k < riffle_operand_count(step.code); k++)
             step.operands[k] = new_steps[step.operands[k]];
@@ -145,8 +145,11 @@ static void compact(riffle_program *program, uint16_t *spare)
             program->slot_count += step.slot == program->slot_count;
         }
         program->widest = (uint16_t)max_size(program->widest, riffle_type_bytes(step.type));
+        program->given_count += step.code > RIFFLE_STEP_CAST;
         program->steps[new_steps[s] = program->step_count++] = step;
     }
+    for (riffle_step *step = program->steps; step < program->steps + program->step_count; step++)
+        if (step->last_use != RIFFLE_NO_STEP) step->last_use = new_steps[step->last_use];
     for (size_t r = 0; r < 2 && program->results[r] != RIFFLE_NO_STEP; r++)
         program->results[r] = new_steps[program->results[r]];
 }

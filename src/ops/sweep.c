@@ -50,8 +50,12 @@ static riffle_step *append(riffle_sweep_call *sweep, riffle_step_code code, riff
 {
     riffle_program *program = &sweep->job.program;
     riffle_step *step = &program->steps[program->step_count++];
-    *step = (riffle_step){.code = (uint8_t)code, .type = (uint8_t)type, .array = RIFFLE_NO_ARRAY};
+    *step = (riffle_step){.code = (uint8_t)code,
+                          .type = (uint8_t)type,
+                          .array = RIFFLE_NO_ARRAY,
+                          .last_use = RIFFLE_NO_STEP};
     if (code != RIFFLE_STEP_CONSTANT) step->slot = program->slot_count++;
+    program->given_count += code > RIFFLE_STEP_CAST;
     program->widest = (uint16_t)max_size(program->widest, riffle_type_bytes(type));
     return step;
 }

@@ -136,6 +136,56 @@ TEST(elementwise_operations_follow_the_rules_for_every_type)
     }
 }
 
+enum { CHAIN_STEPS = 10, CHAIN_ARRAYS = 3 + CHAIN_STEPS };
+
+/* Some of `values` are temporaries if there is a graph. */
+static void run_chain(riffle_graph *graph, const size_t (*steps)[4], riffle_view *values,
+                      riffle_view mask)
+{
+    for (size_t s = 0; s < CHAIN_STEPS; s++) {
+        bool is_kept = steps[s][3] == 0 || s + 1 == CHAIN_STEPS;
+        values[3 + s] = graph && !is_kept ? temporary(graph, values[0]) : device_array(values[0]);
+        CHECK_OK(call((operation)steps[s][0], values[steps[s][1]], values[steps[s][2]], mask,
+                      values[3 + s]));
+    }
+    if (!graph) return;
+    CHECK_OK(riffle_graph_build(graph, NULL));
+    CHECK_OK(riffle_graph_run(stream, graph));
+}
+
+TEST(a_fused_chain_has_the_bits_of_its_steps_even_in_nans)
+{
+    for (size_t round = 0; round < (on_cpu ? 10 * effort : effort / 100); round++) {
+        riffle_type type = on_cpu && round % 2 ? next_ordering().type
+                                               : PICK(((riffle_type[]){RIFFLE_F32, RIFFLE_F64}));
+        size_t count = 1 + random_length(3000), steps[CHAIN_STEPS][4];
+        for (size_t s = 0; s < CHAIN_STEPS; s++) {
+            operation op;
+            while (!takes(op = (operation)random_below(WHERE + 1), type))
+                continue;
+            size_t sides[] = {2 + s, random_below(3 + s)}, first = random_below(2);
+            memcpy(steps[s], (size_t[]){op, sides[first], sides[!first], random_below(8)},
+                   sizeof steps[s]);
+        }
+        riffle_view mask = to_device(
+            riffle_view_1d(RIFFLE_BOOL, random_keys(RIFFLE_BOOL, ANY_BITS, count), count));
+        riffle_view plain[CHAIN_ARRAYS] =
+            {to_device(riffle_view_1d(type, mixed_numbers(type, count), count)),
+             riffle_view_scalar(type, mixed_numbers(type, 1)),
+             to_device(
+                 riffle_view_1d(type, mixed_numbers(type, count), random_below(4) ? count : 1))},
+                    fused[CHAIN_ARRAYS];
+        memcpy(fused, plain, sizeof plain);
+        run_chain(NULL, steps, plain, mask);
+        run_chain(new_graph(), steps, fused, mask);
+        describe_case("round %zu, %zu of %s", round, count, riffle_type_name(type));
+        for (size_t s = 0; s < CHAIN_STEPS; s++)
+            if (steps[s][3] == 0 || s + 1 == CHAIN_STEPS)
+                CHECK(holds(fused[3 + s], to_host(plain[3 + s])));
+        release_arrays();
+    }
+}
+
 static number converted(riffle_type from, riffle_type to, number x)
 {
     if (to == RIFFLE_BOOL) return x != 0;

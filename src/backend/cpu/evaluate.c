@@ -1,30 +1,21 @@
 /* Each step's kernel runs over the whole groups of a tile. Dense arrays are read and written where
- * they lie, and other values live in slots. The last few elements go through the slots alone, so
+ * they lie, and other values live in slots. The last few elements are copied aside, so
  * that no kernel reaches outside an array. */
 #include "backend/cpu/evaluate.h"
 
 #include "backend/cpu/move_item.h"
+#include "backend/cpu/translate.h"
 
 #define GROUP_BYTES (RIFFLE_GROUP * sizeof(uint64_t))
 
-/* A step's value for the tile that starts at element i is at base + i * stride. */
-typedef struct riffle_place {
-    uintptr_t base;
-    uint8_t stride, bytes;
-    bool repeats;    /* one group, made when the evaluator starts */
-    unsigned moving; /* as its kernel wants it */
-    riffle_step_kernel *kernel;
-} place;
+typedef riffle_place place;
 
-static bool repeats(const riffle_program *program, const riffle_step *step)
-{
-    return step->code == RIFFLE_STEP_CONSTANT ||
-           (step->code == RIFFLE_STEP_LOAD && riffle_is_one_element(&program->arrays[step->array]));
-}
-
+/* With room for the instructions. */
 static size_t places_bytes(const riffle_program *program)
 {
-    return round_up(program->step_count * sizeof(place), CACHE_LINE);
+    return round_up(program->step_count *
+                        (sizeof(place) + RIFFLE_MOST_INSTRUCTIONS * sizeof(riffle_instruction)),
+                    CACHE_LINE);
 }
 
 /* A line more than a tile, lest all slots fall into the same sets of the cache. */
@@ -35,9 +26,8 @@ static size_t slot_bytes(const riffle_program *program)
 
 size_t riffle_evaluator_scratch(const riffle_program *program)
 {
-    size_t bytes = places_bytes(program) + program->slot_count * slot_bytes(program);
-    for (size_t s = 0; s < program->step_count; s++)
-        bytes += repeats(program, &program->steps[s]) ? GROUP_BYTES : 0;
+    size_t bytes = places_bytes(program) + program->slot_count * slot_bytes(program) +
+                   program->given_count * GROUP_BYTES;
     return bytes > RIFFLE_EVALUATOR_ROOM ? bytes : 0;
 }
 
@@ -98,13 +88,23 @@ static void gather(const riffle_program_array *array, size_t bytes, size_t begin
     }
 }
 
-static void fill_group(char *group, const void *item, size_t bytes)
+/* Of the repeating values that kernels read; a run takes them as numbers. */
+static void fill_groups(const riffle_evaluator *evaluator)
 {
-    uint64_t word = (uint64_t)riffle_load_signed(item, bytes) & UINT64_MAX >> (64 - 8 * bytes);
-    for (size_t bits = 8 * bytes; bits < 64; bits *= 2)
-        word |= word << bits;
-    for (size_t i = 0; i < RIFFLE_GROUP * bytes; i += CACHE_LINE)
-        gather_sized(group + i, (const char *)&word, 0, CACHE_LINE / sizeof word, sizeof word);
+    const riffle_program *program = evaluator->program;
+    for (size_t s = 0; s < program->step_count;
+         s = max_size(s, evaluator->places[s].last_run) + 1) {
+        for (size_t k = 0;
+             !evaluator->places[s].last_run && k < riffle_operand_count(program->steps[s].code);
+             k++) {
+            size_t operand = program->steps[s].operands[k];
+            const place *own = &evaluator->places[operand];
+            if (own->repeats)
+                riffle_kernels_for(own->bytes)
+                    ->fill((char *)own->base, RIFFLE_GROUP,
+                           (int64_t)riffle_repeated_bits(program, &program->steps[operand]));
+        }
+    }
 }
 
 void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *program,
@@ -116,23 +116,25 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
     evaluator->slots = room + places_bytes(program);
     evaluator->storing = storing;
     evaluator->computed_steps = 0;
+    bool has_repeats = false;
     char *group = evaluator->slots + program->slot_count * slot_bytes(program);
     for (size_t s = 0; s < program->step_count; s++) {
         const riffle_step *step = &program->steps[s];
         const riffle_program_array *array =
             step->array == RIFFLE_NO_ARRAY ? NULL : &program->arrays[step->array];
         place *own = &evaluator->places[s];
-        *own = (place){(uintptr_t)slot_of(evaluator, step),
-                       .bytes = (uint8_t)riffle_type_bytes(step->type)};
-        if (repeats(program, step)) {
-            fill_group(group,
-                       array ? riffle_host_pointer(array->address) : (const char *)&step->bits,
-                       own->bytes);
-            own->base = (uintptr_t)group;
-            own->repeats = true;
+        bool is_load = step->code == RIFFLE_STEP_LOAD;
+        char *slot = slot_of(evaluator, step);
+        *own = (place){(uintptr_t)slot, slot, .bytes = (uint8_t)riffle_type_bytes(step->type)};
+        if (step->code > RIFFLE_STEP_CAST) {
+            own->tail = group;
             group += GROUP_BYTES;
-        } else if (array &&
-                   (step->code == RIFFLE_STEP_LOAD ? !array->rank : storing == RIFFLE_STORE)) {
+        }
+        if (step->code == RIFFLE_STEP_CONSTANT ||
+            (array && is_load && riffle_is_one_element(array))) {
+            own->base = (uintptr_t)own->tail;
+            own->repeats = has_repeats = true;
+        } else if (array && (is_load ? !array->rank : storing == RIFFLE_STORE)) {
             own->base = (uintptr_t)riffle_host_pointer(array->address);
             own->stride = own->bytes;
         }
@@ -141,9 +143,20 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
         own->kernel = step->code == RIFFLE_STEP_CAST ? kernels->casts[step->type]
                                                      : kernels->functions[step->code];
         for (size_t k = 0; k < riffle_operand_count(step->code); k++)
-            own->moving |= (unsigned)!evaluator->places[step->operands[k]].repeats << k;
+            own->moving |= (uint8_t)(!evaluator->places[step->operands[k]].repeats << k);
         evaluator->computed_steps++;
     }
+    evaluator->looks_ahead = evaluator->computed_steps > 1 &&
+                             program->count * program->widest > riffle_this_cpu.private_cache_bytes;
+    if (evaluator->computed_steps > 1)
+        riffle_translate(program, evaluator->places,
+                         (riffle_instruction *)(evaluator->places + program->step_count),
+                         evaluator->looks_ahead);
+    if (has_repeats) fill_groups(evaluator);
+    evaluator->passes = 0;
+    for (size_t s = 0; evaluator->looks_ahead && s < program->step_count;
+         s = max_size(s, evaluator->places[s].last_run) + 1)
+        evaluator->passes += evaluator->places[s].kernel != NULL;
 }
 
 static char *at(const place *own, size_t element)
@@ -165,64 +178,70 @@ static void prefetch_share(const riffle_evaluator *evaluator, size_t begin, size
     const riffle_program *program = evaluator->program;
     for (size_t s = 0; s < min_size(program->step_count, SEARCHED_STEPS); s++) {
         const place *own = &evaluator->places[s];
-        if (program->steps[s].code != RIFFLE_STEP_LOAD) continue;
+        if (program->steps[s].code != RIFFLE_STEP_LOAD || own->is_fetched) continue;
         for (size_t offset = share * CACHE_LINE; offset < RIFFLE_TILE * own->stride;
-             offset += evaluator->computed_steps * CACHE_LINE)
+             offset += evaluator->passes * CACHE_LINE)
             __builtin_prefetch((const void *)(own->base + begin * own->stride + offset));
+    }
+}
+
+ALWAYS_INLINE char *value_of(const riffle_evaluator *evaluator, size_t s, size_t begin,
+                             bool is_tail)
+{
+    return is_tail ? evaluator->places[s].tail : at(&evaluator->places[s], begin);
+}
+
+ALWAYS_INLINE void store(const riffle_evaluator *evaluator, size_t s, size_t begin, size_t count,
+                         bool is_tail)
+{
+    const riffle_step *step = &evaluator->program->steps[s];
+    if (step->array == RIFFLE_NO_ARRAY || evaluator->storing == RIFFLE_SKIP_STORES) return;
+    char *to = stored_at(evaluator->program, step, begin),
+         *from = value_of(evaluator, s, begin, is_tail);
+    if (is_tail)
+        move_item(to, from, count * evaluator->places[s].bytes);
+    else if (evaluator->storing == RIFFLE_STREAM_STORES)
+        riffle_kernels_for(1)->stream_copy(to, from, count * evaluator->places[s].bytes, 0);
+}
+
+ALWAYS_INLINE void run_steps(riffle_evaluator *evaluator, size_t begin, size_t count, bool is_tail)
+{
+    const riffle_program *program = evaluator->program;
+    const place *places = evaluator->places;
+    size_t groups = is_tail ? 1 : count / RIFFLE_GROUP;
+    for (size_t s = 0; is_tail && s < program->step_count; s++)
+        if (!places[s].kernel && places[s].stride)
+            move_item(places[s].tail, at(&places[s], begin), count * places[s].bytes);
+    for (size_t s = 0, share = 0; s < program->step_count; s++) {
+        const riffle_step *step = &program->steps[s];
+        const place *own = &places[s];
+        if (!own->kernel) {
+            if (!own->stride && !own->repeats)
+                gather(&program->arrays[step->array], own->bytes, begin, count,
+                       value_of(evaluator, s, begin, is_tail));
+            continue;
+        }
+        if (evaluator->looks_ahead && !is_tail) prefetch_share(evaluator, begin + count, share++);
+        if (own->last_run) {
+            for (riffle_instruction *next = own->instructions; next->code != RIFFLE_DO_END; next++)
+                if (next->source != RIFFLE_NO_STEP)
+                    next->operand = (uintptr_t)value_of(evaluator, next->source, begin, is_tail);
+            riffle_numbers(riffle_integer_type(own->bytes, false))
+                ->run_in_registers(own->instructions, groups);
+            s = own->last_run;
+        } else {
+            own->kernel(value_of(evaluator, step->operands[0], begin, is_tail),
+                        value_of(evaluator, step->operands[1], begin, is_tail),
+                        value_of(evaluator, step->operands[2], begin, is_tail),
+                        value_of(evaluator, s, begin, is_tail), groups, own->moving);
+        }
+        store(evaluator, s, begin, count, is_tail);
     }
 }
 
 static void run_groups(riffle_evaluator *evaluator, size_t begin, size_t count)
 {
-    const riffle_program *program = evaluator->program;
-    const place *places = evaluator->places;
-    bool looks_ahead = evaluator->computed_steps > 1 &&
-                       program->count * program->widest > riffle_this_cpu.private_cache_bytes;
-    for (size_t s = 0, share = 0; s < program->step_count; s++) {
-        const riffle_step *step = &program->steps[s];
-        const place *own = &places[s];
-        if (own->kernel) {
-            if (looks_ahead) prefetch_share(evaluator, begin + count, share++);
-            own->kernel(at(&places[step->operands[0]], begin),
-                        at(&places[step->operands[1]], begin),
-                        at(&places[step->operands[2]], begin), at(own, begin), count / RIFFLE_GROUP,
-                        own->moving);
-        } else if (step->code == RIFFLE_STEP_LOAD) {
-            if (!own->stride && !own->repeats)
-                gather(&program->arrays[step->array], own->bytes, begin, count, at(own, begin));
-            continue;
-        }
-        if (step->array != RIFFLE_NO_ARRAY && evaluator->storing == RIFFLE_STREAM_STORES)
-            riffle_kernels_for(1)->stream_copy(stored_at(program, step, begin), at(own, begin),
-                                               count * own->bytes, 0);
-    }
-}
-
-static char *in_tail(const riffle_evaluator *evaluator, size_t s)
-{
-    const place *own = &evaluator->places[s];
-    return own->repeats ? (char *)own->base : slot_of(evaluator, &evaluator->program->steps[s]);
-}
-
-static void run_tail(riffle_evaluator *evaluator, size_t begin, size_t count)
-{
-    const riffle_program *program = evaluator->program;
-    for (size_t s = 0; s < program->step_count; s++) {
-        const riffle_step *step = &program->steps[s];
-        const place *own = &evaluator->places[s];
-        char *value = in_tail(evaluator, s);
-        if (own->kernel) {
-            own->kernel(in_tail(evaluator, step->operands[0]),
-                        in_tail(evaluator, step->operands[1]),
-                        in_tail(evaluator, step->operands[2]), value, 1, own->moving);
-            if (step->array != RIFFLE_NO_ARRAY && evaluator->storing != RIFFLE_SKIP_STORES)
-                memcpy(stored_at(program, step, begin), value, count * own->bytes);
-        } else if (own->stride) {
-            memcpy(value, at(own, begin), count * own->bytes);
-        } else if (!own->repeats) {
-            gather(&program->arrays[step->array], own->bytes, begin, count, value);
-        }
-    }
+    run_steps(evaluator, begin, count, false);
 }
 
 /* The tail goes first, since the groups leave their results in the slots. */
@@ -231,12 +250,11 @@ static void run_tile(riffle_evaluator *evaluator, size_t begin, size_t count)
     const uint16_t *results = evaluator->program->results;
     size_t tail = count % RIFFLE_GROUP, whole = count - tail;
     char saved[2][GROUP_BYTES];
-    if (tail) run_tail(evaluator, begin + whole, tail);
-    if (!whole) return;
+    if (tail) run_steps(evaluator, begin + whole, tail, true);
     for (size_t r = 0; tail && r < 2 && results[r] != RIFFLE_NO_STEP; r++)
-        memcpy(saved[r], in_tail(evaluator, results[r]),
+        memcpy(saved[r], evaluator->places[results[r]].tail,
                tail * evaluator->places[results[r]].bytes);
-    run_groups(evaluator, begin, whole);
+    if (whole) run_groups(evaluator, begin, whole);
     for (size_t r = 0; tail && r < 2 && results[r] != RIFFLE_NO_STEP; r++) {
         const place *own = &evaluator->places[results[r]];
         if (!own->stride) memcpy(at(own, begin) + whole * own->bytes, saved[r], tail * own->bytes);

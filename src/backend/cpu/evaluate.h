@@ -6,7 +6,7 @@
 #include "backend/cpu/number_kernels.h"
 
 /* Enough for the program of any single call. */
-#define RIFFLE_EVALUATOR_ROOM ((size_t)40 << 10)
+#define RIFFLE_EVALUATOR_ROOM ((size_t)48 << 10)
 
 typedef enum riffle_storing {
     RIFFLE_SKIP_STORES, /* for the first of two passes */
@@ -20,7 +20,8 @@ typedef struct riffle_evaluator {
     struct riffle_place *places;
     char *slots;
     riffle_storing storing;
-    size_t computed_steps;
+    size_t computed_steps, passes; /* a run of steps is one pass */
+    bool looks_ahead;
     const char *results[2]; /* the latest tile's */
     _Alignas(CACHE_LINE) char room[RIFFLE_EVALUATOR_ROOM];
 } riffle_evaluator;

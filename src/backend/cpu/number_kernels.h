@@ -16,6 +16,38 @@
 typedef void riffle_step_kernel(const char *a, const char *b, const char *c, char *out,
                                 size_t groups, unsigned moving);
 
+/* What a run of steps does to the value in its registers. */
+typedef enum riffle_register_code {
+    RIFFLE_DO_END,
+    RIFFLE_DO_LOAD,
+    RIFFLE_DO_STORE,
+    RIFFLE_DO_PREFETCH,
+    RIFFLE_DO_ADD,
+    RIFFLE_DO_SUBTRACT,
+    RIFFLE_DO_SUBTRACT_FROM,
+    RIFFLE_DO_MULTIPLY,
+    RIFFLE_DO_DIVIDE,
+    RIFFLE_DO_DIVIDE_INTO,
+    RIFFLE_DO_MINIMUM,
+    RIFFLE_DO_MAXIMUM,
+    RIFFLE_DO_NEGATE,
+    RIFFLE_DO_ABS,
+    RIFFLE_DO_SQRT,
+    RIFFLE_DO_SETTLE,
+    RIFFLE_DO_ADD_INTEGERS,
+    RIFFLE_DO_SUBTRACT_INTEGERS,
+    RIFFLE_DO_SUBTRACT_FROM_INTEGERS,
+    RIFFLE_DO_MULTIPLY_INTEGERS
+} riffle_register_code;
+
+#define RIFFLE_LOOKAHEAD_BYTES 2048
+
+typedef struct riffle_instruction {
+    uint64_t operand; /* an address, or the bits of a number */
+    uint16_t code;    /* twice a riffle_register_code, plus 1 for a number */
+    uint16_t source;  /* for the evaluator */
+} riffle_instruction;
+
 /* Partial results, of riffle_partial_type, and for argmin and argmax their indices. */
 typedef struct riffle_partials {
     char *values;
@@ -43,6 +75,8 @@ typedef struct riffle_number_kernels {
     /* Only for f64. Elements outside the bins get `bin_count`. */
     void (*find_bins)(const riffle_bins *bins, size_t bin_count, const char *x, size_t count,
                       uint32_t *found);
+    /* Only for u32 and u64, and for all types of their widths. */
+    void (*run_in_registers)(const riffle_instruction *instructions, size_t groups);
     /* Only for unsigned integers. Returns how many it kept, and may clobber the rest of `count`. */
     size_t (*keep)(const char *mask, const char *x, size_t count, char *out);
 } riffle_number_kernels;

@@ -92,6 +92,9 @@ static const riffle_number_kernels NAMED(table) = {
     .functions[RIFFLE_STEP_COPY] = NAMED(copy_step),
     .functions[RIFFLE_STEP_WHERE] = NAMED(where_step),
     .keep = keep,
+#if BITS >= 32
+    .run_in_registers = run_in_registers,
+#endif
 #elif KIND == SIGNED_KIND && BITS == 64
     .scan = scan_integers,
 #elif KIND == FLOAT_KIND

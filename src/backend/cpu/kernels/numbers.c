@@ -54,6 +54,7 @@ DECLARE_LOOSE(time64)
 /* For a short loop that GCC would unroll, and then fail to vectorize. */
 #define ROLLED _Pragma("GCC unroll 1")
 
+#include "in_registers.h"
 #include "keep.h"
 #include "scan.h"
 #include "steps.h"

@@ -1,0 +1,139 @@
+#include "backend/cpu/translate.h"
+
+/* For the latest value as a step's first operand, and as its second. END for no such instruction.
+ */
+static riffle_register_code code_for(const riffle_step *step, bool as_second)
+{
+    static const uint8_t floats[RIFFLE_FUNCTION_COUNT][2] =
+        {
+            [RIFFLE_STEP_ADD] = {RIFFLE_DO_ADD, RIFFLE_DO_ADD},
+            [RIFFLE_STEP_SUBTRACT] = {RIFFLE_DO_SUBTRACT, RIFFLE_DO_SUBTRACT_FROM},
+            [RIFFLE_STEP_MULTIPLY] = {RIFFLE_DO_MULTIPLY, RIFFLE_DO_MULTIPLY},
+            [RIFFLE_STEP_DIVIDE] = {RIFFLE_DO_DIVIDE, RIFFLE_DO_DIVIDE_INTO},
+            [RIFFLE_STEP_MINIMUM] = {RIFFLE_DO_MINIMUM, RIFFLE_DO_MINIMUM},
+            [RIFFLE_STEP_MAXIMUM] = {RIFFLE_DO_MAXIMUM, RIFFLE_DO_MAXIMUM},
+            [RIFFLE_STEP_NEGATE] = {RIFFLE_DO_NEGATE},
+            [RIFFLE_STEP_ABS] = {RIFFLE_DO_ABS},
+            [RIFFLE_STEP_SQRT] = {RIFFLE_DO_SQRT},
+        },
+                         integers[RIFFLE_FUNCTION_COUNT][2] = {
+                             [RIFFLE_STEP_ADD] = {RIFFLE_DO_ADD_INTEGERS, RIFFLE_DO_ADD_INTEGERS},
+                             [RIFFLE_STEP_SUBTRACT] = {RIFFLE_DO_SUBTRACT_INTEGERS,
+                                                       RIFFLE_DO_SUBTRACT_FROM_INTEGERS},
+                             [RIFFLE_STEP_MULTIPLY] = {RIFFLE_DO_MULTIPLY_INTEGERS,
+                                                       RIFFLE_DO_MULTIPLY_INTEGERS},
+                         };
+    if (step->code >= RIFFLE_FUNCTION_COUNT) return RIFFLE_DO_END;
+    if (step->type == RIFFLE_F32 || step->type == RIFFLE_F64) return floats[step->code][as_second];
+    return step->type >= RIFFLE_U32 && step->type <= RIFFLE_I64 ? integers[step->code][as_second]
+                                                                : RIFFLE_DO_END;
+}
+
+/* Values that lie ready, and so do not interrupt a run. */
+static bool is_given(const riffle_place *place)
+{
+    return !place->kernel && (place->stride || place->repeats);
+}
+
+static size_t last_of_run(const riffle_program *program, const riffle_place *places, size_t first)
+{
+    size_t last = first;
+    for (size_t s = first + 1;
+         s < program->step_count && program->steps[last].array == RIFFLE_NO_ARRAY; s++) {
+        const riffle_step *step = &program->steps[s];
+        if (is_given(&places[s])) continue;
+        if (code_for(step, false) == RIFFLE_DO_END || step->type != program->steps[first].type)
+            break;
+        last = s;
+    }
+    return last;
+}
+
+static bool keeps_nans(const riffle_step *step)
+{
+    return step->code == RIFFLE_STEP_NEGATE || step->code == RIFFLE_STEP_ABS;
+}
+
+static void find_exact_values(const riffle_program *program, riffle_place *places, size_t first,
+                              size_t last)
+{
+    for (size_t s = last + 1; s-- > first;) {
+        const riffle_step *step = &program->steps[s];
+        places[s].is_exact |= step->last_use > last || step->array != RIFFLE_NO_ARRAY;
+        if (places[s].is_exact && keeps_nans(step)) places[step->operands[0]].is_exact = true;
+    }
+}
+
+typedef struct translator {
+    const riffle_program *program;
+    riffle_place *places;
+    riffle_instruction *next;
+    bool looks_ahead;
+    size_t latest; /* the step whose value is in the registers, and not yet stored; or
+                      RIFFLE_NO_STEP */
+} translator;
+
+static void emit(translator *own, riffle_register_code code, size_t source, bool takes_operand)
+{
+    const riffle_step *step = &own->program->steps[source];
+    riffle_place *place = &own->places[source];
+    bool is_number = takes_operand && place->repeats;
+    if (takes_operand && own->looks_ahead && step->code == RIFFLE_STEP_LOAD && place->stride &&
+        !place->is_fetched) {
+        *own->next++ = (riffle_instruction){0, 2 * RIFFLE_DO_PREFETCH, (uint16_t)source};
+        place->is_fetched = true;
+    }
+    *own->next++ = (riffle_instruction){
+        is_number ? riffle_repeated_bits(own->program, step) : 0, (uint16_t)(2 * code + is_number),
+        takes_operand && !is_number ? (uint16_t)source : RIFFLE_NO_STEP};
+}
+
+/* Stores the latest value, unless only the step `next` needs it and gets it from the registers. */
+static void put_away(translator *own, size_t next)
+{
+    if (own->latest == RIFFLE_NO_STEP) return;
+    const riffle_step *latest = &own->program->steps[own->latest];
+    bool is_passed_on =
+        latest->last_use == next &&
+        (riffle_operand_count(own->program->steps[next].code) == 1 ||
+         own->program->steps[next].operands[0] != own->program->steps[next].operands[1]);
+    if (!is_passed_on) emit(own, RIFFLE_DO_STORE, own->latest, true);
+}
+
+static void translate_run(translator *own, size_t first, size_t last)
+{
+    own->latest = RIFFLE_NO_STEP;
+    for (size_t s = first; s <= last; s++) {
+        const riffle_step *step = &own->program->steps[s];
+        if (!own->places[s].kernel) continue;
+        put_away(own, s);
+        bool is_binary = riffle_operand_count(step->code) == 2,
+             as_second =
+                 is_binary && step->operands[0] != own->latest && step->operands[1] == own->latest;
+        if (step->operands[as_second] != own->latest)
+            emit(own, RIFFLE_DO_LOAD, step->operands[0], true);
+        emit(own, code_for(step, as_second), step->operands[is_binary && !as_second], is_binary);
+        if (own->places[s].is_exact && riffle_is_float(step->type) && !keeps_nans(step))
+            emit(own, RIFFLE_DO_SETTLE, s, false);
+        own->latest = s;
+    }
+    emit(own, RIFFLE_DO_STORE, last, true);
+    emit(own, RIFFLE_DO_END, last, false);
+}
+
+void riffle_translate(const riffle_program *program, riffle_place *places, riffle_instruction *room,
+                      bool looks_ahead)
+{
+    translator own = {program, places, room, looks_ahead};
+    for (size_t first = 0; first < program->step_count; first++) {
+        size_t last = code_for(&program->steps[first], false) == RIFFLE_DO_END
+                          ? first
+                          : last_of_run(program, places, first);
+        if (last == first) continue;
+        places[first].last_run = (uint16_t)last;
+        places[first].instructions = own.next;
+        find_exact_values(program, places, first, last);
+        translate_run(&own, first, last);
+        first = last;
+    }
+}

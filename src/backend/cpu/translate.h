@@ -1,0 +1,37 @@
+/* Turning runs of a program's steps into instructions that keep values in registers. */
+#ifndef RIFFLE_CPU_TRANSLATE_H
+#define RIFFLE_CPU_TRANSLATE_H
+
+#include "backend/cpu/number_kernels.h"
+
+/* A step's value for the tile that starts at element i is at base + i * stride. */
+typedef struct riffle_place {
+    uintptr_t base;
+    char *tail; /* where its last few elements are instead */
+    uint8_t stride, bytes;
+    bool repeats;      /* one group, made when the evaluator starts */
+    bool is_exact;     /* its bits show, even if it is a NaN */
+    bool is_fetched;   /* ahead, by a run */
+    uint8_t moving;    /* as its kernel wants it */
+    uint16_t last_run; /* the last step of the run that this one starts, or 0 */
+    riffle_step_kernel *kernel;
+    riffle_instruction *instructions; /* of that run */
+} riffle_place;
+
+static inline uint64_t riffle_repeated_bits(const riffle_program *program, const riffle_step *step)
+{
+    if (step->code == RIFFLE_STEP_CONSTANT) return step->bits;
+    return (uint64_t)riffle_load_signed(riffle_host_pointer(program->arrays[step->array].address),
+                                        riffle_type_bytes(step->type));
+}
+
+/* For a step: two prefetches, a load, the arithmetic, settling a NaN, a store and an end. */
+#define RIFFLE_MOST_INSTRUCTIONS 7
+
+/* Finds the runs, given everything else about the places. Only a run's last step has a store. Each
+ * instruction's `source` is then the step whose place is its operand, and its `operand` is set only
+ * if that is a number. */
+void riffle_translate(const riffle_program *program, riffle_place *places, riffle_instruction *room,
+                      bool looks_ahead);
+
+#endif
