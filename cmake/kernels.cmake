@@ -14,7 +14,7 @@ set_source_files_properties(${kernel_sources} PROPERTIES
   # These are vectors already; the compiler's own attempts only add shuffles.
   COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
 set_source_files_properties(src/backend/cpu/kernels/quantize.c src/backend/cpu/kernels/slots.c
-  src/backend/cpu/kernels/numbers.c PROPERTIES
+  src/backend/cpu/kernels/numbers.c src/backend/cpu/kernels/sorted.c PROPERTIES
   # Plain loops for the compiler to vectorize. Nobody reads the exception flags or errno.
   COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math;-fno-math-errno")
 

@@ -3,10 +3,13 @@
  * On ties the earlier input comes first. NaN and NaT come last in both directions, -0 equals +0,
  * and outputs keep the inputs' bits. All keys share one type, and so do all values. An output's
  * last axis is as long as those of the inputs together; the other axes are equal. If an input has
- * a `length`, the first output needs one, which receives the sum. Outputs overlap nothing. */
+ * a `length`, the first output needs one, which receives the sum. Outputs overlap nothing.
+ * RIFFLE_BYTES keys are byte strings, ordered as by memcmp, unless the options give a comparison.
+ */
 #ifndef RIFFLE_MERGE_H
 #define RIFFLE_MERGE_H
 
+#include <riffle/comparison.h>
 #include <riffle/stream.h>
 #include <riffle/view.h>
 
@@ -15,6 +18,7 @@ typedef struct riffle_merge_options {
     bool descending;        /* of the inputs and the output */
     bool assume_sorted;     /* unsorted input then gives an unspecified order, not an error */
     const char *parameters; /* overrides the tuning row, as in "block_size=128" */
+    const riffle_comparison *comparison; /* null, or the order of keys that are records */
 } riffle_merge_options;
 
 RIFFLE_API riffle_status riffle_merge(riffle_stream *stream, riffle_view a, riffle_view b,

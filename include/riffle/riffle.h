@@ -19,6 +19,7 @@
 #include <riffle/reduce.h>
 #include <riffle/select.h>
 #include <riffle/sort.h>
+#include <riffle/sorted.h>
 #include <riffle/status.h>
 #include <riffle/stream.h>
 #include <riffle/tensor.h>

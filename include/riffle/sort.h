@@ -1,10 +1,12 @@
 /* Stable sorting and top-k, along the last axis or within segments.
  *
  * Equal keys keep their order, descending too. NaN and NaT come last in both directions, -0 equals
- * +0, and outputs keep the input's bits. Indices are RIFFLE_I64. */
+ * +0, and outputs keep the input's bits. Indices are RIFFLE_I64. For sort and argsort, RIFFLE_BYTES
+ * keys are byte strings, ordered as by memcmp, unless the options give a comparison. */
 #ifndef RIFFLE_SORT_H
 #define RIFFLE_SORT_H
 
+#include <riffle/comparison.h>
 #include <riffle/stream.h>
 #include <riffle/view.h>
 
@@ -17,6 +19,7 @@ typedef struct riffle_sort_options {
     const riffle_view *offsets;
     const bool *descending_columns; /* for lexsort: null, or one each, in place of `descending` */
     const char *parameters;         /* overrides the tuning row */
+    const riffle_comparison *comparison; /* null, or the order of keys that are records */
 } riffle_sort_options;
 
 /* `out` may be `keys` itself. */

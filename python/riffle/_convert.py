@@ -53,6 +53,10 @@ def _is_number(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in _NUMBERS or dtype.name == "bfloat16"
 
 
+def _is_string(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind == "S" or (dtype.type is np.void and dtype.names is None)
+
+
 def converts_safely(source: np.dtype[Any], dtype: np.dtype[Any]) -> bool:
     """Whether `dtype` holds every value of `source`, but that a finer time unit may overflow."""
     related = source.kind == dtype.kind or (_is_number(source) and _is_number(dtype))
@@ -132,12 +136,18 @@ def common_arrays(inputs: Sequence[object], names: Sequence[str]) -> list[Array]
 
 
 def common_keys(inputs: Sequence[object], names: Sequence[str]) -> tuple[Array, ...]:
+    """Beside an array of byte strings, `bytes` is one more of them, and not a buffer."""
+    if any(isinstance(x, bytes) for x in inputs):
+        dtypes = [as_array(x, name).dtype for x, name in zip(inputs, names, strict=True)]
+        kind = next((dtype.kind for dtype in dtypes if _is_string(dtype)), None)
+        inputs = [np.array(x, kind) if kind and isinstance(x, bytes) else x for x in inputs]
     arrays = common_arrays(inputs, names)
     dtype = arrays[0].dtype
-    if not (_is_number(dtype) or dtype.kind in "Mm") or dtype.itemsize > 8:
+    is_plain = (_is_number(dtype) or dtype.kind in "Mm") and dtype.itemsize <= 8
+    if not (is_plain or _is_string(dtype)):
         raise TypeError(
             f"{names[0]} is {dtype}; "
-            "keys must be booleans, integers, floats of up to 64 bits, or times"
+            "keys must be booleans, integers, floats of up to 64 bits, times, or byte strings"
         )
     return tuple(arrays)
 

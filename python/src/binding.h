@@ -167,6 +167,7 @@ bool add_tensors(PyObject *module);
 bool add_matmul(PyObject *module);
 bool add_merge(PyObject *module);
 bool add_sort(PyObject *module);
+bool add_sorted(PyObject *module);
 bool add_dlpack(PyObject *module);
 bool add_quantization(PyObject *module);
 bool add_planner(PyObject *module);

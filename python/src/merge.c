@@ -1,5 +1,5 @@
 /* merge, argmerge and merge_many. */
-#include "binding.h"
+#include "sorted.h"
 
 /* The arguments of all three, in order. `runs` and `values` are tuples; the rest may be None. */
 enum { RUNS, VALUES, OUT, OUT_VALUES, AXIS, DESCENDING, ASSUME_SORTED, PARAMETERS, ARGUMENT_COUNT };
@@ -33,7 +33,7 @@ static reading read_column(merge_call *call, PyObject *inputs, column *into)
         call->device = device_of_both(call->device, input->device);
         into->views[r] = input->view;
         if (into == &call->keys) {
-            if (input->view.type == RIFFLE_BYTES) return READ_NEEDS_CONVERSION;
+            if (!is_key(input)) return READ_NEEDS_CONVERSION;
             continue;
         }
         if (!same_item_shape(&input->view, &into->first.view, call->rank)) return READ_FAILED;

@@ -81,5 +81,6 @@ PyMODINIT_FUNC PyInit__core(void)
          !add_quantization(module) || !add_planner(module) || !add_elementwise(module) ||
          !add_reduce(module) || !add_select(module) || !add_graphs(module)))
         Py_CLEAR(module);
+    if (module && !add_sorted(module)) Py_CLEAR(module);
     return module;
 }

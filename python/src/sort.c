@@ -1,5 +1,5 @@
 /* sort, argsort, lexsort and top_k, as one function. */
-#include "binding.h"
+#include "sorted.h"
 
 /* COLUMNS is a tuple, as DESCENDING is for lexsort. The others may be None. The two outputs are the
  * keys, and the values or indices. */
@@ -44,7 +44,7 @@ static reading read_inputs(sort_call *call, PyObject *const *arguments)
         if ((outcome = read_input(call, PyTuple_GetItem(arguments[COLUMNS], (Py_ssize_t)c),
                                   &call->keys)) != READ_OK)
             return outcome;
-        if (call->keys.view.type == RIFFLE_BYTES) return READ_NEEDS_CONVERSION;
+        if (!is_key(&call->keys)) return READ_NEEDS_CONVERSION;
         PyObject *direction = call->kind == LEXSORT
                                   ? PyTuple_GetItem(arguments[DESCENDING], (Py_ssize_t)c)
                                   : arguments[DESCENDING];

@@ -49,7 +49,7 @@ riffle_checked_input riffle_sweep_input(riffle_opcode code, const riffle_sweep_j
 {
     return (riffle_checked_input){
         .operation = job->name,
-        .argument = job->argument,
+        .argument = input && code == RIFFLE_OP_SELECT ? "out" : job->argument,
         .position = RIFFLE_NO_INPUT,
         .capacity = !input                        ? job->program.count
                     : code == RIFFLE_OP_HISTOGRAM ? job->length
@@ -89,8 +89,9 @@ riffle_status riffle_fail_at(const riffle_checked_input *input, size_t index)
                            input->operation, input->argument);
     if (input->flaw == RIFFLE_FLAW_NO_ROOM)
         return riffle_fail(RIFFLE_ERROR_ARGUMENT,
-                           "%s: there are %zu results, but out has room for %zu", input->operation,
-                           index, input->capacity);
+                           "%s: there are %s%zu results, but %s has room for %zu", input->operation,
+                           index == RIFFLE_MOST_REPORTED ? "at least " : "", index, input->argument,
+                           input->capacity);
     if (input->flaw != RIFFLE_FLAW_UNSORTED)
         return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: element %zu of %s %s", input->operation,
                            index, input->argument, flaws[input->flaw]);

@@ -17,6 +17,9 @@ typedef enum riffle_flaw {
     RIFFLE_FLAW_NO_ROOM /* the index is the number of results */
 } riffle_flaw;
 
+/* Where the number of results is not bounded by the inputs, a device reports no more than this. */
+#define RIFFLE_MOST_REPORTED (((size_t)1 << 36) - 1)
+
 /* An input that a kernel checks. Its strings are literals, so it outlives the call. */
 typedef struct riffle_checked_input {
     const char *operation, *argument;

@@ -1,6 +1,7 @@
 #include "backend/layout.h"
 
 #include "backend/fused.h"
+#include "backend/sorted.h"
 #include "backend/user.h"
 
 static void visit_copy(void *description, riffle_visitor *visitor)
@@ -106,14 +107,27 @@ static const riffle_layout copy = {sizeof(riffle_copy_job), visit_copy},
                            sweep = {sizeof(riffle_sweep_job), visit_sweep};
 
 const riffle_layout *const riffle_layouts[RIFFLE_OP_COUNT] = {
-    [RIFFLE_OP_COPY] = &copy,           [RIFFLE_OP_MERGE] = &merge,
-    [RIFFLE_OP_SORT] = &sort,           [RIFFLE_OP_TOP_K] = &sort,
-    [RIFFLE_OP_CALIBRATE] = &quantize,  [RIFFLE_OP_QUANTIZE] = &quantize,
-    [RIFFLE_OP_DEQUANTIZE] = &quantize, [RIFFLE_OP_ELEMENTWISE] = &sweep,
-    [RIFFLE_OP_REDUCE] = &sweep,        [RIFFLE_OP_SCAN] = &sweep,
-    [RIFFLE_OP_SELECT] = &sweep,        [RIFFLE_OP_TAKE] = &sweep,
-    [RIFFLE_OP_HISTOGRAM] = &sweep,     [RIFFLE_OP_MATMUL] = &matmul,
-    [RIFFLE_OP_USER] = &user,           [RIFFLE_OP_FUSED] = &fused,
+    [RIFFLE_OP_COPY] = &copy,
+    [RIFFLE_OP_MERGE] = &merge,
+    [RIFFLE_OP_SORT] = &sort,
+    [RIFFLE_OP_TOP_K] = &sort,
+    [RIFFLE_OP_SEARCH] = &riffle_search_layout,
+    [RIFFLE_OP_SETS] = &riffle_sets_layout,
+    [RIFFLE_OP_JOIN] = &riffle_join_layout,
+    [RIFFLE_OP_RUNS] = &riffle_runs_layout,
+    [RIFFLE_OP_COMPARE_SORT] = &riffle_compare_sort_layout,
+    [RIFFLE_OP_CALIBRATE] = &quantize,
+    [RIFFLE_OP_QUANTIZE] = &quantize,
+    [RIFFLE_OP_DEQUANTIZE] = &quantize,
+    [RIFFLE_OP_ELEMENTWISE] = &sweep,
+    [RIFFLE_OP_REDUCE] = &sweep,
+    [RIFFLE_OP_SCAN] = &sweep,
+    [RIFFLE_OP_SELECT] = &sweep,
+    [RIFFLE_OP_TAKE] = &sweep,
+    [RIFFLE_OP_HISTOGRAM] = &sweep,
+    [RIFFLE_OP_MATMUL] = &matmul,
+    [RIFFLE_OP_USER] = &user,
+    [RIFFLE_OP_FUSED] = &fused,
 };
 
 /* With no room it only measures. */

@@ -3,6 +3,8 @@
  * Levels alternate between the output and the spare, each run keeping its place in both. */
 #include "backend/merge_tree.h"
 
+#include "backend/scratch.h"
+
 typedef struct subtree {
     size_t first, end;      /* runs */
     size_t start, capacity; /* elements of a row */
@@ -46,6 +48,16 @@ static riffle_status merge_subtree(const riffle_merge_tree *tree, const subtree 
         .input = RIFFLE_NO_INPUT,
     };
     return tree->merge_pair(tree->context, &a, &b, result);
+}
+
+riffle_run riffle_carve_spare(const riffle_merge_job *job, riffle_address *rest)
+{
+    riffle_run spare = {0};
+    if (job->run_count <= 2) return spare;
+    spare.keys = riffle_carve(rest, job->rows * job->out.capacity * job->order.bytes);
+    spare.values = riffle_carve(rest, job->rows * job->out.capacity * job->value_bytes);
+    if (job->out.length.memory) spare.length = riffle_carve(rest, job->run_count * sizeof(int64_t));
+    return spare;
 }
 
 riffle_status riffle_run_merge_tree(const riffle_merge_tree *tree)

@@ -16,6 +16,9 @@ typedef struct riffle_merge_tree {
     void *context;
 } riffle_merge_tree;
 
+/* The spare for a tree over a whole job. */
+riffle_run riffle_carve_spare(const riffle_merge_job *job, riffle_address *rest);
+
 riffle_status riffle_run_merge_tree(const riffle_merge_tree *tree);
 
 #endif

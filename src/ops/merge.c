@@ -1,5 +1,5 @@
 /* The five public merges are one operation: some runs, perhaps values or indices, one output. */
-#include "ops/call.h"
+#include "ops/lists.h"
 
 #include <riffle/merge.h>
 
@@ -54,7 +54,7 @@ static riffle_status check_keys(const riffle_call *call, const merge_request *re
 {
     const riffle_operand *out = call->operands, *runs = out + 1;
     const riffle_operand *first = request->run_count ? runs : out;
-    TRY(riffle_check_keys(call->name, first));
+    if (first->view->rank == 0) return riffle_check_keys(call->name, first);
     int last = first->view->rank - 1;
     size_t total = 0;
     for (const riffle_operand *run = runs; run < runs + request->run_count; run++) {
@@ -69,7 +69,8 @@ static riffle_status check_keys(const riffle_call *call, const merge_request *re
                                call->name, NAME_OF(run), out->name);
         total = min_size(total + run->view->shape[last], 2 * RIFFLE_MAX_BYTES);
     }
-    if (out->view->type != (request->indices ? RIFFLE_I64 : first->view->type))
+    if (request->indices ? out->view->type != RIFFLE_I64
+                         : !riffle_same_type(out->view, first->view))
         return riffle_fail_mismatch(RIFFLE_ERROR_TYPE, call->name, out, first,
                                     request->indices ? "indices must be i64"
                                                      : "keys must have one type");
@@ -129,7 +130,7 @@ static riffle_status submit(const riffle_call *call, const merge_request *reques
     riffle_merge_job job = {
         .name = request->name,
         .listed = request->listed,
-        .order = riffle_order_of(keys[request->run_count].view->type, options->descending),
+        .order = riffle_order_of_keys(keys[request->run_count].view, options->descending),
         .verify = !options->assume_sorted,
         .indices = request->indices,
         .value_bytes = request->out_values ? values->view->item_bytes
@@ -140,6 +141,8 @@ static riffle_status submit(const riffle_call *call, const merge_request *reques
         .runs = runs + 1,
         .out = runs[0],
     };
+    if (riffle_is_opaque(keys[request->run_count].view, options->comparison))
+        return riffle_submit_opaque(call, &job, NULL, options->comparison, options->parameters);
     riffle_operation operation = {
         .name = request->name,
         .code = RIFFLE_OP_MERGE,

@@ -1,6 +1,6 @@
 /* sort, argsort, lexsort and top-k are one description: columns of keys, and any of three outputs.
  */
-#include "ops/call.h"
+#include "ops/lists.h"
 
 #include <riffle/sort.h>
 
@@ -30,7 +30,8 @@ static riffle_status check_inputs(const riffle_call *call, const sort_request *r
 {
     const riffle_operand *first = call->operands;
     for (const riffle_operand *column = first; column < first + request->column_count; column++) {
-        TRY(riffle_check_keys(call->name, column));
+        if (request->listed || request->selects || column->view->rank == 0)
+            TRY(riffle_check_keys(call->name, column));
         if (!riffle_same_shape(first->view, column->view, 0))
             return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, call->name, first, column,
                                         "columns must have one shape");
@@ -101,6 +102,8 @@ ALWAYS_INLINE riffle_status submit(const riffle_call *call, riffle_device *devic
         .out_values = address_of(others->out_values),
         .indices = address_of(others->indices),
     };
+    if (call && riffle_is_opaque(request->columns, options->comparison))
+        return riffle_submit_opaque(call, NULL, &job, options->comparison, options->parameters);
     size_t second = request->selects   ? request->k
                     : request->indices ? sizeof(int64_t)
                                        : job.value_bytes;
@@ -116,8 +119,8 @@ ALWAYS_INLINE riffle_status submit(const riffle_call *call, riffle_device *devic
 ALWAYS_INLINE riffle_order order_of_column(const sort_request *request, size_t column)
 {
     const bool *directions = request->options.descending_columns;
-    return riffle_order_of(request->columns[column].type,
-                           directions ? directions[column] : request->options.descending);
+    return riffle_order_of_keys(&request->columns[column],
+                                directions ? directions[column] : request->options.descending);
 }
 
 static riffle_status check_and_sort(riffle_stream *stream, const sort_request *request)
@@ -185,8 +188,9 @@ ALWAYS_INLINE riffle_status sort(riffle_stream *stream, const sort_request *requ
         !request->indices || (indices && lie_apart(keys, count * bytes, indices, results * 8) &&
                               (!out || lie_apart(out, results * bytes, indices, results * 8)));
     riffle_device_list cpu;
-    if (stream || request->options.offsets || !keys || !out_fits || !indices_fit ||
-        results > count || count > RIFFLE_MAX_BYTES / 8 || riffle_cpu_devices(&cpu) != RIFFLE_OK) {
+    if (stream || request->options.offsets || request->options.comparison || !keys || !out_fits ||
+        !indices_fit || results > count || count > RIFFLE_MAX_BYTES / 8 ||
+        riffle_cpu_devices(&cpu) != RIFFLE_OK) {
         /* A copy, so that the short way need not keep the request in memory. */
         sort_request general = *request;
         return check_and_sort(stream, &general);
@@ -230,6 +234,8 @@ riffle_status riffle_argsort(riffle_stream *stream, riffle_view keys, riffle_vie
 riffle_status riffle_lexsort(riffle_stream *stream, const riffle_view *columns, size_t column_count,
                              riffle_view indices, const riffle_sort_options *options)
 {
+    if (options && options->comparison)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "lexsort: it takes no comparison");
     if (!columns || column_count < 1 || column_count > RIFFLE_MAX_COLUMNS)
         return riffle_fail(RIFFLE_ERROR_ARGUMENT,
                            "lexsort: there are %zu columns; there must be from 1 to %d",

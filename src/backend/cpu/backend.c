@@ -2,6 +2,7 @@
 #include "backend/cpu/cpu.h"
 #include "backend/cpu/matmul.h"
 #include "backend/queue.h"
+#include "backend/sorted.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -104,6 +105,11 @@ const riffle_backend riffle_cpu_backend = {
                 [RIFFLE_OP_MERGE] = &riffle_cpu_merge,
                 [RIFFLE_OP_SORT] = &riffle_cpu_sort,
                 [RIFFLE_OP_TOP_K] = &riffle_cpu_top_k,
+                [RIFFLE_OP_SEARCH] = &riffle_cpu_search,
+                [RIFFLE_OP_SETS] = &riffle_cpu_sets,
+                [RIFFLE_OP_JOIN] = &riffle_cpu_join,
+                [RIFFLE_OP_RUNS] = &riffle_cpu_runs,
+                [RIFFLE_OP_COMPARE_SORT] = &riffle_cpu_compare_sort,
                 [RIFFLE_OP_CALIBRATE] = &riffle_cpu_quantize,
                 [RIFFLE_OP_QUANTIZE] = &riffle_cpu_quantize,
                 [RIFFLE_OP_DEQUANTIZE] = &riffle_cpu_quantize,

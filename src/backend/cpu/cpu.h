@@ -16,7 +16,8 @@ typedef enum riffle_isa {
 typedef struct riffle_cpu {
     riffle_device device;
     riffle_isa isa;
-    const riffle_cpu_kernels *kernels[4]; /* by the logarithm of the width in bytes */
+    const riffle_cpu_kernels *kernels[4];          /* by the logarithm of the width in bytes */
+    const struct riffle_sorted_kernels *sorted[4]; /* likewise */
     const struct riffle_number_kernels *numbers[RIFFLE_BYTES]; /* by type */
     size_t private_cache_bytes;                                /* the second level */
     size_t shared_cache_bytes;                                 /* the last level */

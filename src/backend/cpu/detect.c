@@ -1,6 +1,7 @@
 /* Finds out, once, what processor this is and which kernels it can run. */
 #include "backend/cpu/cpu.h"
 #include "backend/cpu/number_kernels.h"
+#include "backend/cpu/sorted_kernels.h"
 #include "base/pool.h"
 
 #include <pthread.h>
@@ -17,13 +18,16 @@
 typedef struct kernel_set {
     const riffle_cpu_kernels *keys;
     const riffle_number_kernels *const *numbers;
+    const riffle_sorted_kernels *sorted;
 } kernel_set;
 
 #define EACH_WIDTH(EACH, isa) EACH(isa##_8) EACH(isa##_16) EACH(isa##_32) EACH(isa##_64)
-#define DECLARE_SET(suffix)                                  \
-    extern const riffle_cpu_kernels riffle_kernels_##suffix; \
+#define DECLARE_SET(suffix)                                            \
+    extern const riffle_cpu_kernels riffle_kernels_##suffix;           \
+    extern const riffle_sorted_kernels riffle_sorted_kernels_##suffix; \
     extern const riffle_number_kernels *const riffle_numbers_##suffix[];
-#define SET(suffix) {&riffle_kernels_##suffix, riffle_numbers_##suffix},
+#define SET(suffix) \
+    {&riffle_kernels_##suffix, riffle_numbers_##suffix, &riffle_sorted_kernels_##suffix},
 #define KERNELS(isa)         \
     {                        \
         EACH_WIDTH(SET, isa) \
@@ -163,8 +167,10 @@ static void detect(void)
     riffle_error_keep(&detection_error, riffle_pool_check_settings());
     riffle_cpu *cpu = &riffle_this_cpu;
     cpu->isa = chosen;
-    for (size_t width = 0; width < COUNT_OF(cpu->kernels); width++)
+    for (size_t width = 0; width < COUNT_OF(cpu->kernels); width++) {
         cpu->kernels[width] = isa_kernels[chosen][width].keys;
+        cpu->sorted[width] = isa_kernels[chosen][width].sorted;
+    }
     for (riffle_type type = RIFFLE_BOOL; type < RIFFLE_BYTES; type++)
         cpu->numbers[type] = isa_kernels[chosen][floor_log2(riffle_type_bytes(type))].numbers[type];
     read_cache_sizes(cpu);

@@ -1,6 +1,7 @@
 /* The back-end interface on top of a driver. */
 #include "backend/gpu/generate.h"
 #include "backend/gpu/matmul.h"
+#include "backend/sorted.h"
 
 #include <unistd.h>
 
@@ -147,6 +148,11 @@ const riffle_backend riffle_gpu_backend = {
                 [RIFFLE_OP_MERGE] = &riffle_gpu_merge,
                 [RIFFLE_OP_SORT] = &riffle_gpu_sort,
                 [RIFFLE_OP_TOP_K] = &riffle_gpu_sort,
+                [RIFFLE_OP_SEARCH] = &riffle_gpu_search,
+                [RIFFLE_OP_SETS] = &riffle_gpu_sets,
+                [RIFFLE_OP_JOIN] = &riffle_gpu_join,
+                [RIFFLE_OP_RUNS] = &riffle_gpu_runs,
+                [RIFFLE_OP_COMPARE_SORT] = &riffle_gpu_compare_sort,
                 [RIFFLE_OP_CALIBRATE] = &riffle_gpu_quantize,
                 [RIFFLE_OP_QUANTIZE] = &riffle_gpu_quantize,
                 [RIFFLE_OP_DEQUANTIZE] = &riffle_gpu_quantize,

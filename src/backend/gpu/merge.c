@@ -44,13 +44,7 @@ static size_t tile_keys_of(const riffle_plan *plan)
 static riffle_address lay_out(const riffle_merge_job *job, const riffle_plan *plan,
                               riffle_address *rest, riffle_run *spare)
 {
-    *spare = (riffle_run){0};
-    if (job->run_count > 2) {
-        spare->keys = riffle_carve(rest, job->rows * job->out.capacity * job->order.bytes);
-        spare->values = riffle_carve(rest, job->rows * job->out.capacity * job->value_bytes);
-        if (job->out.length.memory)
-            spare->length = riffle_carve(rest, job->run_count * sizeof(int64_t));
-    }
+    *spare = riffle_carve_spare(job, rest);
     return riffle_carve(rest, plan->tiles * sizeof(uint64_t));
 }
 

@@ -1,0 +1,91 @@
+/* searchsorted and the index behind SortedIndex. */
+#include "sorted.h"
+#include "streams.h"
+
+#define INDEX_NAME "riffle.SortedIndex"
+
+typedef struct held_index {
+    riffle_sorted_index *index;
+    riffle_device *device;
+    PyArray_Descr *dtype;
+} held_index;
+
+static void destroy_index(PyObject *capsule)
+{
+    held_index *held = PyCapsule_GetPointer(capsule, INDEX_NAME);
+    PyThreadState *state = PyEval_SaveThread();
+    riffle_sorted_index_destroy(held->index);
+    PyEval_RestoreThread(state);
+    Py_DECREF((PyObject *)held->dtype);
+    PyMem_Free(held);
+}
+
+/* (keys) */
+static reading run_create(sorted_call *call, PyObject *const *arguments)
+{
+    riffle_view keys;
+    reading outcome = read_keys(call, arguments[0], &keys);
+    if (outcome != READ_OK) return outcome;
+    held_index *held = PyMem_Malloc(sizeof *held);
+    PyObject *capsule = held ? PyCapsule_New(held, INDEX_NAME, destroy_index) : PyErr_NoMemory();
+    if (!capsule) {
+        PyMem_Free(held);
+        return READ_FAILED;
+    }
+    *held = (held_index){NULL, call->device, (PyArray_Descr *)Py_NewRef((PyObject *)call->dtype)};
+    if (!add_result(call, capsule) || !start_call(call)) return READ_FAILED;
+    riffle_search_options options = {.descending = call->descending,
+                                     .parameters = call->parameters};
+    return finish_call(call,
+                       riffle_sorted_index_create(call->stream, keys, &options, &held->index));
+}
+
+/* (keys or an index, needles, right, out or None) */
+static reading run_search(sorted_call *call, PyObject *const *arguments)
+{
+    riffle_view keys, needles, out;
+    const held_index *held = PyCapsule_IsValid(arguments[0], INDEX_NAME)
+                                 ? PyCapsule_GetPointer(arguments[0], INDEX_NAME)
+                                 : NULL;
+    if (held) {
+        call->device = held->device;
+        call->dtype = held->dtype;
+    }
+    reading outcome = held ? READ_OK : read_keys(call, arguments[0], &keys);
+    if (outcome == READ_OK) outcome = read_keys(call, arguments[1], &needles);
+    if (outcome != READ_OK) return outcome;
+    /* Queued and recorded work needs the index for longer than this call. */
+    if (held && users_streams && setting.stream && PyList_Append(setting.kept, arguments[0]) < 0)
+        return READ_FAILED;
+    PyObject *result = NULL;
+    if (!prepare_output(arguments[3], &(array){needles, index_dtype(), call->device}, -1, &result,
+                        &out))
+        Py_CLEAR(result);
+    if (result && arguments[3] == Py_None) pass_length(&needles, result, &out);
+    if (!add_result(call, result) || !start_call(call)) return READ_FAILED;
+    riffle_search_options options = {arguments[2] == Py_True, call->descending, call->assume_sorted,
+                                     call->parameters};
+    return finish_call(
+        call, held ? riffle_sorted_index_search(call->stream, held->index, needles, out, &options)
+                   : riffle_searchsorted(call->stream, keys, needles, out, &options));
+}
+
+static PyObject *sorted_index(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
+{
+    return (void)module, call_sorted(run_create, 1, arguments, count);
+}
+
+static PyObject *searchsorted(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
+{
+    (void)module;
+    PyObject *result = call_sorted(run_search, 4, arguments, count);
+    return result ? number_if_possible(result, arguments[3]) : NULL;
+}
+
+bool add_search(PyObject *module)
+{
+    static PyMethodDef functions[] = {FAST_FUNCTION("sorted_index", sorted_index),
+                                      FAST_FUNCTION("searchsorted", searchsorted),
+                                      {0}};
+    return PyModule_AddFunctions(module, functions) == 0;
+}

@@ -1,0 +1,44 @@
+/* The table of sorted_kernels.h. */
+#include "backend/cpu/sorted_kernels.h"
+
+#include "ranks.h"
+
+/* Calls a function with a vec_order whose `is_float` is a constant. */
+#define WITH_ORDER(function, order, ...)                                      \
+    (has_float_keys(order) ? function(vec_order_of(order, true), __VA_ARGS__) \
+                           : function(vec_order_of(order, false), __VA_ARGS__))
+
+typedef size_t loose_size __attribute__((aligned(1), may_alias));
+
+ALWAYS_INLINE vec_mask vec_differs(vec a, vec b)
+{
+    return mask_or(vec_greater(a, b), vec_greater(b, a));
+}
+
+/* A key is at most x if it is below x + 1. The highest rank has no successor, and stays. */
+ALWAYS_INLINE vec successors(vec ranks)
+{
+    return vec_add(vec_min(ranks, vec_splat(LANE_MAX - 1)), vec_splat(1));
+}
+
+#include "heads.h"
+#include "rank_tree.h"
+#if LANE_BITS > 8
+#include "match.h"
+#endif
+
+const riffle_sorted_kernels VERSIONED(sorted_kernels) = {
+    .build_tree = build_tree,
+    .search_tree = search_tree,
+#if LANE_BITS > 8
+    .place_sorted = place_sorted,
+    .keep_matches = keep_matches,
+#endif
+    .keep_heads = keep_heads,
+    .keep_singles = keep_singles,
+    .run_length = run_length,
+#if LANE_BITS == 64
+    .list_bits = list_bits,
+#endif
+    .fold_runs = fold_runs,
+};

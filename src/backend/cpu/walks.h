@@ -1,0 +1,73 @@
+/* The walks of gpu/kernels/keys.cl on the CPU. They serve byte strings and very unequal sides, and
+ * steer the vector kernels otherwise. */
+#ifndef RIFFLE_CPU_WALKS_H
+#define RIFFLE_CPU_WALKS_H
+
+#include "backend/cpu/cpu.h"
+#include "backend/cpu/dialect.h"
+#include "backend/cpu/move_item.h"
+#include "backend/cpu/sorted_kernels.h"
+#include "backend/sorted.h"
+
+typedef riffle_key_kind key_kind;
+typedef uint64_t index_cell __attribute__((aligned(1), may_alias));
+
+#define load_bits riffle_load_signed
+
+FUNCTION i64 rank_at(key_kind kind, const char *key) { return riffle_rank(&kind.order, key, 0); }
+
+/* The last word may overlap the one before it. */
+FUNCTION int compare_bytes(const char *a, const char *b, size_t bytes)
+{
+    if (bytes < sizeof(u64)) return memcmp(a, b, bytes);
+    for (size_t done = 0;; done = min_size(done + sizeof(u64), bytes - sizeof(u64))) {
+        u64 first = __builtin_bswap64(*(const index_cell *)(a + done)),
+            second = __builtin_bswap64(*(const index_cell *)(b + done));
+        if (first != second || done + sizeof(u64) == bytes)
+            return (first > second) - (first < second);
+    }
+}
+
+#define IS_USERS(kind) ((kind).function != NULL)
+#define COMPARE_OPAQUE(kind, a, b)                          \
+    (IS_USERS(kind) ? (kind).function(a, b, (kind).context) \
+                    : compare_bytes(a, b, (kind).order.bytes))
+
+#include "backend/gpu/kernels/keys.cl"
+
+FUNCTION key_kind numbers_of_width(key_kind kind, size_t bytes)
+{
+    kind.order.bytes = bytes;
+    kind.opaque = false;
+    return kind;
+}
+
+/* Calls a walk, compiled apart for the common widths. */
+#define WITH_WIDTH(walk, kind, ...)                                                             \
+    (!(kind).opaque && (kind).order.bytes == 8   ? walk(numbers_of_width(kind, 8), __VA_ARGS__) \
+     : !(kind).opaque && (kind).order.bytes == 4 ? walk(numbers_of_width(kind, 4), __VA_ARGS__) \
+                                                 : walk(kind, __VA_ARGS__))
+
+static inline const riffle_sorted_kernels *riffle_sorted_kernels_for(size_t lane_bytes)
+{
+    return riffle_this_cpu.sorted[floor_log2(lane_bytes)];
+}
+
+/* Whether the kernels that take a tile exist for such keys. Sorted bytes have few runs anyway. */
+static inline bool riffle_has_tiles(const key_kind *kind)
+{
+    return !kind->opaque && kind->order.bytes > 1;
+}
+
+/* The cheapest order for two sorted lists. */
+riffle_order riffle_order_for(const key_kind *kind, const riffle_sides *sides);
+
+/* As `gallop`. */
+size_t riffle_gallop(const key_kind *kind, key_list list, size_t low, const char *needle,
+                     bool right);
+
+/* Writes where sorted needles belong among the keys. */
+void riffle_place_sorted(const key_kind *kind, key_list keys, key_list needles, bool right,
+                         size_t tile_bytes, index_cell *places);
+
+#endif

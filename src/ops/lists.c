@@ -1,0 +1,92 @@
+#include "ops/lists.h"
+
+riffle_operand *riffle_add_column(riffle_call *call, const riffle_view *view, const char *name,
+                                  size_t position, riffle_access access)
+{
+    riffle_operand *column = riffle_call_add(call, view, name, position, access);
+    column->takes_length = true;
+    return column;
+}
+
+riffle_operand *riffle_add_list(riffle_call *call, const riffle_view *view, const char *name,
+                                const char *length_name, size_t position, riffle_access access)
+{
+    riffle_operand *list = riffle_add_column(call, view, name, position, access);
+    if (view->length) riffle_call_add(call, view->length, length_name, position, access);
+    return list;
+}
+
+riffle_operand *riffle_add_own_length(riffle_call *call, const riffle_view *output,
+                                      const riffle_view *given)
+{
+    const riffle_view *own = output->length;
+    if (!own || (given && own->storage == given->storage &&
+                 (uintptr_t)own->data + own->offset == (uintptr_t)given->data + given->offset))
+        return NULL;
+    return riffle_call_add(call, own, "the length of the output", RIFFLE_NO_INPUT, RIFFLE_WRITE);
+}
+
+riffle_status riffle_check_list(const riffle_call *call, const riffle_operand *list,
+                                const riffle_operand *like)
+{
+    if (!riffle_same_type(list->view, like->view))
+        return riffle_fail_mismatch(RIFFLE_ERROR_TYPE, call->name, like, list,
+                                    "keys must have one type");
+    if (list->view->rank != 1)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: %s is %s; it must have one dimension",
+                           call->name, NAME_OF(list), riffle_view_format(list->view).text);
+    return list->view->length ? riffle_check_length(call->name, list + 1, list) : RIFFLE_OK;
+}
+
+riffle_status riffle_check_counted(const riffle_call *call, const riffle_operand *output)
+{
+    if (output->view->length) return RIFFLE_OK;
+    return riffle_fail(RIFFLE_ERROR_ARGUMENT,
+                       "%s: %s needs a length, to receive the number of results", call->name,
+                       output->name);
+}
+
+riffle_status riffle_check_column(const riffle_call *call, const riffle_operand *column,
+                                  const riffle_operand *list, riffle_type type, size_t item_bytes)
+{
+    bool typed = column->view->type == type && column->view->item_bytes == item_bytes;
+    if (typed && riffle_same_shape(column->view, list->view, 0)) return RIFFLE_OK;
+    riffle_view expected = *list->view;
+    expected.type = type;
+    expected.item_bytes = item_bytes;
+    return riffle_fail(typed ? RIFFLE_ERROR_ARGUMENT : RIFFLE_ERROR_TYPE,
+                       "%s: %s is %s but must be %s", call->name, NAME_OF(column),
+                       riffle_view_format(column->view).text, riffle_view_format(&expected).text);
+}
+
+riffle_keyed riffle_keyed_by(const riffle_call *call, const riffle_view *keys, bool descending,
+                             bool verify)
+{
+    return (riffle_keyed){call->name,
+                          {riffle_order_of_keys(keys, descending), keys->type == RIFFLE_BYTES,
+                           riffle_is_float(keys->type) || keys->type == RIFFLE_TIME64},
+                          verify};
+}
+
+riffle_status riffle_submit_opaque(const riffle_call *call, const riffle_merge_job *merge,
+                                   const riffle_sort_job *sort, const riffle_comparison *comparison,
+                                   const char *overrides)
+{
+    const riffle_order *order = merge ? &merge->order : &sort->columns->order;
+    riffle_compare_sort_job job = {
+        {call->name, {{order->bytes, order->descending}, true}, merge && merge->verify},
+        .merges = merge != NULL};
+    if (merge) job.merge = *merge;
+    if (sort) job.sort = *sort;
+    if (comparison) {
+        bool on_cpu = call->device->backend == &riffle_cpu_backend;
+        if (on_cpu ? !comparison->function : !comparison->source)
+            return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: on %s the comparison needs its %s",
+                               call->name, call->device->info.name, on_cpu ? "function" : "source");
+        job.base.kind.function = comparison->function;
+        job.base.kind.context = comparison->context;
+        job.source = on_cpu ? NULL : comparison->source;
+    }
+    return riffle_submit_keyed(call, RIFFLE_OP_COMPARE_SORT, &job.base,
+                               merge ? merge->rows * merge->out.capacity : sort->count, overrides);
+}
