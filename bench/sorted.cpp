@@ -87,7 +87,7 @@ template <class T> void compare_sets(const std::string &shape, size_t count)
             return [&run, threads](size_t i) { require(riffle_set_threads(threads)), run(i); };
         };
         compare({job + ", 2 threads", name_of<T>(), "one thread", count, sets.size(), 0,
-                 on_threads(2), on_threads(1), [&] { return out.agree(); }});
+                 on_threads(2), on_threads(1), [&] { return rival(0), out.agree(); }});
         require(riffle_set_threads(1));
     }
 }

@@ -56,7 +56,7 @@ static reading read_by(sorted_call *call, PyObject *columns, riffle_view by[2][R
                READ_FAILED;
     for (size_t c = 0; c < 2 * *count; c++) {
         array column;
-        reading outcome = read_column(call, PyTuple_GetItem(columns, (Py_ssize_t)c), &column);
+        reading outcome = read_argument(call, PyTuple_GetItem(columns, (Py_ssize_t)c), &column);
         if (outcome != READ_OK) return outcome;
         by[c % 2][c / 2] = column.view;
     }
@@ -126,7 +126,7 @@ static reading run_runs(sorted_call *call, PyObject *const *arguments)
     array values;
     reading outcome = read_keys(call, arguments[0], &keys);
     if (outcome == READ_OK && fold < RUN_LENGTHS)
-        outcome = read_column(call, arguments[1], &values);
+        outcome = read_argument(call, arguments[1], &values);
     if (outcome != READ_OK) return outcome;
     if (fold < RIFFLE_RUN_FIRST && !PyArray_ISNBO(values.dtype->byteorder))
         return READ_NEEDS_CONVERSION;

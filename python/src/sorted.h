@@ -34,7 +34,7 @@ typedef reading sorted_function(sorted_call *call, PyObject *const *arguments);
 PyObject *call_sorted(sorted_function *function, Py_ssize_t own_arguments,
                       PyObject *const *arguments, Py_ssize_t count);
 
-reading read_column(sorted_call *call, PyObject *object, array *column);
+reading read_argument(sorted_call *call, PyObject *object, array *column);
 /* All keys of a call have one dtype. */
 reading read_keys(sorted_call *call, PyObject *object, riffle_view *keys);
 

@@ -1,6 +1,6 @@
 #include "sorted.h"
 
-reading read_column(sorted_call *call, PyObject *object, array *column)
+reading read_argument(sorted_call *call, PyObject *object, array *column)
 {
     reading outcome = read_counted_array(object, column);
     if (outcome != READ_OK) return outcome;
@@ -12,7 +12,7 @@ reading read_column(sorted_call *call, PyObject *object, array *column)
 reading read_keys(sorted_call *call, PyObject *object, riffle_view *keys)
 {
     array input;
-    reading outcome = read_column(call, object, &input);
+    reading outcome = read_argument(call, object, &input);
     if (outcome != READ_OK) return outcome;
     if (!call->dtype) call->dtype = input.dtype;
     *keys = input.view;
