@@ -40,7 +40,8 @@ typedef enum riffle_register_code {
     RIFFLE_DO_MULTIPLY_INTEGERS
 } riffle_register_code;
 
-#define RIFFLE_LOOKAHEAD_BYTES 2048
+/* What a core reads from memory in the time that one line takes to arrive, and some more. */
+#define RIFFLE_LOOKAHEAD_BYTES 6144
 
 typedef struct riffle_instruction {
     uint64_t operand; /* an address, or the bits of a number */

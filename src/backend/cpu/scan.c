@@ -62,8 +62,8 @@ static uint64_t advance(const scan *own, carry *so_far, uint64_t total)
 }
 
 /* Returns the last inclusive result. */
-static uint64_t scan_tile(const scan *own, const char *partials, char *room, size_t begin,
-                          size_t rows, size_t length, uint64_t start)
+static uint64_t scan_tile(const scan *own, const riffle_evaluator *evaluator, const char *partials,
+                          char *room, size_t begin, size_t rows, size_t length, uint64_t start)
 {
     const riffle_sweep_job *job = own->sweep->job;
     size_t count = rows * length, bytes = riffle_type_bytes(job->out_type);
@@ -77,7 +77,10 @@ static uint64_t scan_tile(const scan *own, const char *partials, char *room, siz
     if (own->fold != RIFFLE_SUM)
         riffle_numbers(own->wide_type)->from_keys(own->fold, wide, wide, count);
     if (wide != final) riffle_convert(own->wide_type, wide, job->out_type, final, count);
-    if (own->streaming) riffle_kernels_for(1)->stream_copy(out, final, count * bytes, 0);
+    /* The input that comes next arrives while this tile leaves. */
+    uintptr_t next = (uintptr_t)evaluator->results[0] + count * riffle_type_bytes(own->type);
+    if (own->streaming)
+        riffle_kernels_for(1)->stream_copy(out, final, count * bytes, next - (uintptr_t) final);
     return last;
 }
 
@@ -91,7 +94,7 @@ static void scan_long_row(const scan *own, riffle_evaluator *evaluator, size_t r
         /* Threads would sum floats in this order. */
         bool rounds = own->partial_type == RIFFLE_F64;
         uint64_t total = rounds ? total_of(own, partials, count) : 0;
-        start = scan_tile(own, partials, room, begin, 1, count, start);
+        start = scan_tile(own, evaluator, partials, room, begin, 1, count, start);
         if (rounds) start = advance(own, &so_far, total);
     }
 }
@@ -106,12 +109,13 @@ static void scan_rows(void *context, size_t share, size_t first, size_t last)
          row += max_size(together, 1)) {
         size_t rows = min_size(together, last - row), begin = row * own->length,
                count = rows * own->length;
-        if (together)
-            scan_tile(
-                own, to_partials(own, riffle_evaluate(&evaluator, begin, count), count, room.bytes),
-                room.bytes, begin, rows, own->length, own->start.bits);
-        else
+        if (!together) {
             scan_long_row(own, &evaluator, row, room.bytes);
+            continue;
+        }
+        const char *partials =
+            to_partials(own, riffle_evaluate(&evaluator, begin, count), count, room.bytes);
+        scan_tile(own, &evaluator, partials, room.bytes, begin, rows, own->length, own->start.bits);
     }
     if (own->streaming) riffle_kernels_for(1)->fence();
 }
@@ -128,7 +132,7 @@ static void visit_tiles(const scan *own, size_t share, size_t first, size_t last
         const char *partials =
             to_partials(own, riffle_evaluate(&evaluator, begin, count), count, room.bytes);
         if (writing)
-            scan_tile(own, partials, room.bytes, begin, 1, count, *words++);
+            scan_tile(own, &evaluator, partials, room.bytes, begin, 1, count, *words++);
         else
             *words++ = total_of(own, partials, count);
     }
