@@ -39,11 +39,19 @@ riffle_status lab_look_up(const lab *l, const riffle_query *query, riffle_choice
     return riffle_lookup_in(l->tables->in_order, RIFFLE_TABLE_COUNT, query, choice);
 }
 
+typedef struct probe {
+    const lab *lab;
+    bool wants_fused; /* the recorded calls make their own lookups first */
+    riffle_query *query;
+} probe;
+
 static riffle_status note_and_refuse(void *context, const riffle_query *query,
                                      riffle_choice *choice)
 {
-    (void)choice;
-    *(riffle_query *)context = *query;
+    const probe *p = context;
+    if (p->wants_fused && query->signature != &riffle_signatures[RIFFLE_OP_FUSED])
+        return lab_look_up(p->lab, query, choice);
+    *p->query = *query;
     return fail("the call is only being probed");
 }
 
@@ -52,8 +60,8 @@ riffle_status lab_probe(const lab *l, job what, riffle_query *query)
     trial t;
     *query = (riffle_query){0};
     riffle_status status = trial_open(&t, l->device, what);
-    riffle_lookup_divert(note_and_refuse, query);
-    if (status == RIFFLE_OK) status = trial_run(&t);
+    riffle_lookup_divert(note_and_refuse, &(probe){l, what.work->record != NULL, query});
+    if (status == RIFFLE_OK) status = what.work->record ? trial_plan(&t) : trial_run(&t);
     riffle_lookup_divert(NULL, NULL);
     trial_close(&t);
     if (query->signature) return RIFFLE_OK;
@@ -129,7 +137,8 @@ riffle_status lab_sample(const lab *l, trial *t, contender *c)
 {
     TRY(check_deadline(l));
     riffle_lookup_divert(answer, &(diversion){l, c->is_copy ? NULL : &c->setting});
-    riffle_status status = take_sample(l, t, c);
+    riffle_status status = c->is_copy ? RIFFLE_OK : trial_plan(t);
+    if (status == RIFFLE_OK) status = take_sample(l, t, c);
     riffle_lookup_divert(NULL, NULL);
     return status;
 }

@@ -58,6 +58,19 @@ static riffle_status top_k(riffle_stream *stream, const riffle_view *arrays)
                         &(riffle_top_k_options){.smallest = true});
 }
 
+/* The keys are their own absolute values, so the result is that of top_k. */
+static riffle_status record_top_k(riffle_graph *graph, riffle_stream *stream,
+                                  const riffle_view *arrays)
+{
+    riffle_tensor *absolute;
+    TRY(riffle_graph_variable(graph, arrays[KEYS], &absolute));
+    riffle_view second[] = {riffle_tensor_view(absolute), arrays[OUT], arrays[INDICES]};
+    riffle_status status = riffle_abs(stream, arrays[KEYS], second[KEYS], NULL);
+    if (status == RIFFLE_OK) status = top_k(stream, second);
+    riffle_tensor_destroy(absolute);
+    return status;
+}
+
 /* The sum of these over an array tells its keys apart from any others, whatever their order. */
 static uint64_t scramble(int64_t key)
 {
@@ -132,5 +145,11 @@ const workload ordering_workloads[] = {
      {{RANDOM_KEYS}, {OUTPUT}, {FIRST_AGAIN}, {OUTPUT}}},
     {"argsort", argsort, are_indices_sorted, {{RANDOM_KEYS}, {OUTPUT, RIFFLE_I64}}},
     {"top_k", top_k, are_the_least, {{RANDOM_KEYS}, {OUTPUT, 0, TOP}, {OUTPUT, RIFFLE_I64, TOP}}},
+    {"fused_top_k",
+     NULL,
+     are_the_least,
+     {{RANDOM_KEYS}, {OUTPUT, 0, TOP}, {OUTPUT, RIFFLE_I64, TOP}},
+     .types = 1U << RIFFLE_F32 | 1U << RIFFLE_I64,
+     .record = record_top_k},
     {0},
 };

@@ -61,6 +61,7 @@ riffle_status trial_open(trial *t, riffle_device *device, job what)
                              &t->memory));
     riffle_view whole = riffle_tensor_view(t->memory);
     t->sets = allocate_zeros(t->set_count, sizeof *t->sets);
+    t->graphs = allocate_zeros(t->set_count, sizeof(riffle_graph *));
     for (size_t set = 0; set < t->set_count; set++) {
         for (size_t i = 0; i < MOST_WORKLOAD_ARRAYS; i++) {
             t->sets[set][i] = arrays[i];
@@ -74,6 +75,9 @@ riffle_status trial_open(trial *t, riffle_device *device, job what)
 
 void trial_close(trial *t)
 {
+    for (size_t set = 0; t->graphs && set < t->set_count; set++)
+        riffle_graph_destroy(t->graphs[set]);
+    free(t->graphs);
     riffle_stream_destroy(t->stream);
     riffle_tensor_destroy(t->memory);
     free(t->sets);
@@ -174,7 +178,35 @@ static size_t take_set(trial *t)
     return t->next_set++;
 }
 
-riffle_status trial_run(trial *t) { return t->job.work->run(t->stream, t->sets[take_set(t)]); }
+static riffle_status build_graph(trial *t, riffle_stream *stream, size_t set)
+{
+    riffle_graph **graph = &t->graphs[set];
+    riffle_graph_destroy(*graph);
+    *graph = NULL;
+    TRY(riffle_graph_create(riffle_tensor_device(t->memory), graph));
+    TRY(riffle_graph_capture(*graph, stream));
+    TRY(t->job.work->record(*graph, stream, t->sets[set]));
+    return riffle_graph_build(*graph, NULL);
+}
+
+riffle_status trial_plan(trial *t)
+{
+    if (!t->job.work->record) return RIFFLE_OK;
+    riffle_stream *stream;
+    TRY(riffle_stream_create(riffle_tensor_device(t->memory), &stream));
+    riffle_status status = RIFFLE_OK;
+    for (size_t set = 0; set < t->set_count && status == RIFFLE_OK; set++)
+        status = build_graph(t, stream, set);
+    riffle_stream_destroy(stream);
+    return status;
+}
+
+riffle_status trial_run(trial *t)
+{
+    size_t set = take_set(t);
+    return t->job.work->record ? riffle_graph_run(t->stream, t->graphs[set])
+                               : t->job.work->run(t->stream, t->sets[set]);
+}
 
 riffle_status trial_copy(trial *t)
 {
@@ -194,6 +226,7 @@ riffle_status trial_check(trial *t)
     memset((char *)memory + output_start(t, 0), 0xA5, t->output_bytes);
     TRY(riffle_tensor_unmap(NULL, t->memory));
     t->next_set = 0;
+    TRY(trial_plan(t));
     TRY(trial_run(t));
     TRY(riffle_stream_synchronize(t->stream));
     TRY(riffle_tensor_map(NULL, t->memory, &memory));

@@ -23,6 +23,7 @@ typedef struct trial {
     size_t set_count, next_set;
     bool shares_outputs;
     riffle_view (*sets)[MOST_WORKLOAD_ARRAYS];
+    riffle_graph **graphs; /* for each set, if the workload records */
 } trial;
 
 /* Leaves the inputs unset. Call trial_close whatever the result. */
@@ -30,12 +31,17 @@ riffle_status trial_open(trial *t, riffle_device *device, job what);
 riffle_status trial_fill(trial *t);
 void trial_close(trial *t);
 
+/* Comes before trial_run whenever the parameters have changed, since a graph keeps those it was
+ * built with. */
+riffle_status trial_plan(trial *t);
+
 /* Both queue one call, on the next set. The copy moves as many bytes as the inputs or the outputs
  * have, whichever is more. */
 riffle_status trial_run(trial *t);
 riffle_status trial_copy(trial *t);
 
-/* Spoils the outputs, makes one call, and fails with WRONG_RESULT if that is what it gives. */
+/* Spoils the outputs, plans and makes one call, and fails with WRONG_RESULT if that is what it
+ * gives. */
 #define WRONG_RESULT "a wrong result"
 riffle_status trial_check(trial *t);
 

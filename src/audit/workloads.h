@@ -37,6 +37,8 @@ typedef struct workload {
     unsigned types; /* a bit for each that it takes; 0 for all */
     /* Null, or gives the arrays other shapes than `count` elements in one dimension. */
     void (*reshape)(size_t count, riffle_view *arrays);
+    /* In place of `run`: records calls that fuse into one launch, which is then replayed. */
+    riffle_status (*record)(riffle_graph *graph, riffle_stream *stream, const riffle_view *arrays);
 } workload;
 
 /* Each ends with a null name. A row's cost is that of the first workload that looks it up, so a new
