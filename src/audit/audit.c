@@ -130,7 +130,8 @@ static void judge_benchmark(audit *a, finding runs)
     runs.cluster = a->clusters[runs.members[0]];
     if (clustered.count && a->clusters[clustered.members[clustered.count - 1]] != runs.cluster)
         runs.cluster = SEVERAL_CLUSTERS;
-    if (runs.cluster == SEVERAL_CLUSTERS ||
+    /* The costs of unrelated rows decide where the clusters of a live audit end. */
+    if ((runs.cluster == SEVERAL_CLUSTERS && !a->is_live) ||
         (runs.count > 1 && is_too_far(a, runs, FINDING_UNSTABLE)))
         add_finding(a, runs, FINDING_UNSTABLE);
     if (expectation_of(a, &runs)->rival) add_finding(a, runs, FINDING_BEATEN);
