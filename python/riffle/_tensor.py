@@ -27,7 +27,7 @@ class Tensor(Operators):
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
-    def _channels(self) -> Any:
+    def _channels(self) -> tuple[int | None, NDArray[Any] | None, NDArray[Any] | None]:
         if self._is_traced:
             raise TypeError("a traced value has no scales yet; return it from the fused function")
         return _core.quantization(self) or _PLAIN

@@ -16,7 +16,7 @@ static uint64_t worst_of(riffle_type type, riffle_fold fold)
 {
     bool highest = fold == RIFFLE_MIN;
     type = riffle_working_type(type);
-    uint64_t sign = (uint64_t)1 << (8 * riffle_type_bytes(type) - 1);
+    uint64_t sign = (uint64_t)riffle_highest_rank(riffle_type_bytes(type)) + 1;
     if (type == RIFFLE_BOOL) return highest;
     if (riffle_is_float(type))
         return (uint64_t)riffle_order_of(type, false).infinity | (highest ? 0 : sign);

@@ -4,7 +4,11 @@ bool is_float(riffle_type type) { return type >= RIFFLE_F16 && type <= RIFFLE_F6
 bool is_integer(riffle_type type) { return type >= RIFFLE_U8 && type <= RIFFLE_I64; }
 
 static bool has_sign(riffle_type type) { return strchr("it", riffle_type_name(type)[0]); }
-static int bits_of(riffle_type type) { return 8 * (int)riffle_type_bytes(type); }
+static int bits_of(riffle_type type)
+{
+    size_t bytes = riffle_type_bytes(type);
+    return bytes == 1 ? 8 : bytes == 2 ? 16 : bytes == 4 ? 32 : 64;
+}
 
 static int fraction_bits(riffle_type type)
 {
@@ -13,7 +17,7 @@ static int fraction_bits(riffle_type type)
 
 static int highest_exponent(riffle_type type)
 {
-    return (1 << (bits_of(type) - fraction_bits(type) - 2)) - 1;
+    return type == RIFFLE_F16 ? 15 : type == RIFFLE_F64 ? 1023 : 127;
 }
 
 number highest_of(riffle_type type)

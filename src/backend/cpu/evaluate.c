@@ -68,7 +68,7 @@ ALWAYS_INLINE void gather_line(char *to, const char *from, ptrdiff_t stride, siz
 static void gather(const riffle_program_array *array, size_t bytes, size_t begin, size_t count,
                    char *to)
 {
-    size_t position[RIFFLE_MAX_RANK], last = array->rank - 1;
+    size_t position[RIFFLE_MAX_RANK] = {0}, last = array->rank - 1;
     uintptr_t line = (uintptr_t)riffle_host_pointer(array->address);
     for (size_t axis = array->rank; axis-- > 0; begin /= array->shape[axis]) {
         position[axis] = begin % array->shape[axis];

@@ -16,6 +16,7 @@ typedef enum riffle_storing {
 
 /* One for each thread, on its stack. */
 typedef struct riffle_evaluator {
+    _Alignas(CACHE_LINE) char room[RIFFLE_EVALUATOR_ROOM];
     const riffle_program *program;
     struct riffle_place *places;
     char *slots;
@@ -23,7 +24,6 @@ typedef struct riffle_evaluator {
     size_t computed_steps, passes; /* a run of steps is one pass */
     bool looks_ahead;
     const char *results[2]; /* the latest tile's */
-    _Alignas(CACHE_LINE) char room[RIFFLE_EVALUATOR_ROOM];
 } riffle_evaluator;
 
 /* What each evaluator needs besides its own room; usually nothing. */

@@ -20,7 +20,7 @@ typedef struct riffle_place {
 
 static inline uint64_t riffle_repeated_bits(const riffle_program *program, const riffle_step *step)
 {
-    if (step->code == RIFFLE_STEP_CONSTANT) return step->bits;
+    if (step->array == RIFFLE_NO_ARRAY) return step->bits;
     return (uint64_t)riffle_load_signed(riffle_host_pointer(program->arrays[step->array].address),
                                         riffle_type_bytes(step->type));
 }

@@ -59,7 +59,7 @@ ALWAYS_INLINE size_t NAMED(find_key)(const char *x, size_t length, SIGNED flip, 
     for (; start + RIFFLE_GROUP <= length; start += RIFFLE_GROUP) {
         UNSIGNED first = RIFFLE_GROUP;
         ROLLED
-        for (UNSIGNED i = 0; i < RIFFLE_GROUP; i++) {
+        for (UNSIGNED i = 0; i < (UNSIGNED)RIFFLE_GROUP; i++) {
             UNSIGNED place =
                 NAMED(key)(AT(NUMBER, x, start + i), flip, true) == wanted ? i : RIFFLE_GROUP;
             first = place < first ? place : first;

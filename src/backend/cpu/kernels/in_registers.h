@@ -59,7 +59,7 @@ ALWAYS_INLINE words apply(riffle_register_code code, words latest, words other)
     case RIFFLE_DO_MULTIPLY_INTEGERS: return latest * other;
     case RIFFLE_DO_NEGATE: return latest ^ SIGN;
     case RIFFLE_DO_ABS: return latest & ~SIGN;
-    case RIFFLE_DO_SETTLE: return choose((words)(a == a), latest, (words){0} + QUIET_NAN);
+    case RIFFLE_DO_SETTLE: return choose((words)(a == b), latest, (words){0} + QUIET_NAN);
     default: {
         real lanes[WIDTH / LANE_BYTES];
         memcpy(lanes, &a, sizeof a);

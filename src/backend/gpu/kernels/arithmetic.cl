@@ -9,7 +9,7 @@
 
 #if KIND == TIME_KIND
 #define UNLESS_MISSING(a, b, missing, result) \
-    (((a) == SIGN_BIT) | ((b) == SIGN_BIT) ? (missing) : (result))
+    ((((a) == SIGN_BIT) | ((b) == SIGN_BIT)) ? (missing) : (result))
 #else
 #define UNLESS_MISSING(a, b, missing, result) (result)
 #endif
