@@ -1,18 +1,8 @@
 /* Finds the rows of an int8 base that best match some queries. Each shard of the base has a stream,
  * on which the product fuses with its top-k, and the first stream merges the shards' results. */
-#include <riffle/riffle.h>
-
-#include <stdio.h>
-#include <stdlib.h>
+#include "example.h"
 
 enum { SHARDS = 4, SHARD_ROWS = 5000, DEPTH = 64, QUERIES = 3, K = 5 };
-
-static void check(riffle_status status)
-{
-    if (status == RIFFLE_OK) return;
-    fprintf(stderr, "%s\n", riffle_last_error());
-    exit(EXIT_FAILURE);
-}
 
 static riffle_view matrix(riffle_type type, void *data, size_t rows, size_t columns)
 {
@@ -45,10 +35,9 @@ int main(void)
         queries[QUERIES][DEPTH], best[QUERIES][SHARDS * K];
     static int8_t base[SHARDS][SHARD_ROWS][DEPTH];
     static int64_t found[QUERIES][SHARDS * K];
-    uint32_t state = 1;
     for (size_t i = 0; i < sizeof rows / sizeof(float); i++)
         rows[i / DEPTH / SHARD_ROWS][i / DEPTH % SHARD_ROWS][i % DEPTH] =
-            (float)((state = state * 747796405 + 2891336453) >> 24) - 128;
+            (float)(random_bits() >> 24) - 128;
 
     riffle_device *cpu;
     riffle_graph *graph;

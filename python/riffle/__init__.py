@@ -29,6 +29,7 @@ from riffle._elementwise import (
     where,
 )
 from riffle._fuse import Fused, Graph, fuse
+from riffle._join import join, join_size
 from riffle._matmul import PackedMatrix, matmul
 from riffle._memory import empty_cache, plan_memory
 from riffle._merge import argmerge, merge, merge_many
@@ -36,6 +37,17 @@ from riffle._quantize import dequantize, quantize, quantized
 from riffle._reduce import argmax, argmin, bincount, cumsum, histogram, max, min, scan, sum
 from riffle._select import select, take
 from riffle._sort import argsort, lexsort, sort, top_k
+from riffle._sorted import (
+    SortedIndex,
+    difference,
+    intersect,
+    reduce_by_key,
+    run_lengths,
+    searchsorted,
+    symmetric_difference,
+    union,
+    unique,
+)
 from riffle._streams import Event, Stream, cut_scope
 from riffle._tensor import Tensor, from_dlpack, tensor
 
@@ -45,6 +57,7 @@ __all__ = [
     "Fused",
     "Graph",
     "PackedMatrix",
+    "SortedIndex",
     "Stream",
     "Tensor",
     "__version__",
@@ -60,6 +73,7 @@ __all__ = [
     "cut_scope",
     "dequantize",
     "devices",
+    "difference",
     "divide",
     "empty_cache",
     "equal",
@@ -71,6 +85,9 @@ __all__ = [
     "greater",
     "greater_equal",
     "histogram",
+    "intersect",
+    "join",
+    "join_size",
     "less",
     "less_equal",
     "lexsort",
@@ -92,15 +109,21 @@ __all__ = [
     "plan_memory",
     "quantize",
     "quantized",
+    "reduce_by_key",
+    "run_lengths",
     "scan",
+    "searchsorted",
     "select",
     "set_threads",
     "sort",
     "sqrt",
     "subtract",
     "sum",
+    "symmetric_difference",
     "take",
     "tensor",
     "top_k",
+    "union",
+    "unique",
     "where",
 ]

@@ -72,11 +72,25 @@ def test_pkg_config(found, tmp_path, compiler):
     assert shell(f"{build} && ./a.out", tmp_path, **found) == "1 2 3 4 5 9\n"
 
 
-def test_the_search_example(found, tmp_path):
-    build = (
-        f"cc -std=c11 -Wall -Werror '{ROOT}/examples/search.c' $(pkg-config --cflags --libs riffle)"
-    )
-    assert shell(f"{build} && ./a.out", tmp_path, **found) == "7 5107 10207\n5007 10107 15207\n"
+@pytest.mark.parametrize(
+    "name, printed",
+    [
+        ("search", "7 5107 10207\n5007 10107 15207\n"),
+        ("compaction", "times as fast\n"),
+        ("postings", "times as fast\n"),
+        ("opencl_queue", "times as fast\n"),
+    ],
+)
+def test_c_examples(found, tmp_path, name, printed):
+    """Those that are timed fail if their two results differ."""
+    flags = f"-std=c11 -O2 -Wall -Werror -isystem '{ROOT}/third_party/opencl' -l:libOpenCL.so.1"
+    build = f"cc '{ROOT}/examples/{name}.c' {flags} $(pkg-config --cflags --libs riffle)"
+    assert shell(f"{build} && ./a.out", tmp_path, **found).endswith(printed)
+
+
+@pytest.mark.parametrize("name", ["trades", "nearest"])
+def test_python_examples(tmp_path, name):
+    assert "times as fast" in shell(f"'{sys.executable}' '{ROOT}/examples/{name}.py'", tmp_path)
 
 
 @pytest.mark.parametrize("target", ["riffle::riffle", "riffle::static"])

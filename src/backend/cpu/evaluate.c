@@ -101,8 +101,7 @@ static void fill_groups(const riffle_evaluator *evaluator)
             const place *own = &evaluator->places[operand];
             if (own->repeats)
                 riffle_kernels_for(own->bytes)
-                    ->fill((char *)own->base, RIFFLE_GROUP,
-                           (int64_t)riffle_repeated_bits(program, &program->steps[operand]));
+                    ->fill((char *)own->base, RIFFLE_GROUP, (int64_t)own->bits);
         }
     }
 }
@@ -134,6 +133,9 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
             (array && is_load && riffle_is_one_element(array))) {
             own->base = (uintptr_t)own->tail;
             own->repeats = has_repeats = true;
+            own->bits = array ? (uint64_t)riffle_load_signed(riffle_host_pointer(array->address),
+                                                             own->bytes)
+                              : step->bits;
         } else if (array && (is_load ? !array->rank : storing == RIFFLE_STORE)) {
             own->base = (uintptr_t)riffle_host_pointer(array->address);
             own->stride = own->bytes;

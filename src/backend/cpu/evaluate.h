@@ -20,8 +20,8 @@ typedef struct riffle_evaluator {
     const riffle_program *program;
     struct riffle_place *places;
     char *slots;
-    riffle_storing storing;
     size_t computed_steps, passes; /* a run of steps is one pass */
+    riffle_storing storing;
     bool looks_ahead;
     const char *results[2]; /* the latest tile's */
 } riffle_evaluator;

@@ -83,9 +83,9 @@ static void emit(translator *own, riffle_register_code code, size_t source, bool
         *own->next++ = (riffle_instruction){0, 2 * RIFFLE_DO_PREFETCH, (uint16_t)source};
         place->is_fetched = true;
     }
-    *own->next++ = (riffle_instruction){
-        is_number ? riffle_repeated_bits(own->program, step) : 0, (uint16_t)(2 * code + is_number),
-        takes_operand && !is_number ? (uint16_t)source : RIFFLE_NO_STEP};
+    *own->next++ =
+        (riffle_instruction){is_number ? place->bits : 0, (uint16_t)(2 * code + is_number),
+                             takes_operand && !is_number ? (uint16_t)source : RIFFLE_NO_STEP};
 }
 
 /* Stores the latest value, unless only the step `next` needs it and gets it from the registers. */

@@ -7,7 +7,8 @@
 /* A step's value for the tile that starts at element i is at base + i * stride. */
 typedef struct riffle_place {
     uintptr_t base;
-    char *tail; /* where its last few elements are instead */
+    char *tail;    /* where its last few elements are instead */
+    uint64_t bits; /* if it repeats */
     uint8_t stride, bytes;
     bool repeats;      /* one group, made when the evaluator starts */
     bool is_exact;     /* its bits show, even if it is a NaN */
@@ -17,13 +18,6 @@ typedef struct riffle_place {
     riffle_step_kernel *kernel;
     riffle_instruction *instructions; /* of that run */
 } riffle_place;
-
-static inline uint64_t riffle_repeated_bits(const riffle_program *program, const riffle_step *step)
-{
-    if (step->array == RIFFLE_NO_ARRAY) return step->bits;
-    return (uint64_t)riffle_load_signed(riffle_host_pointer(program->arrays[step->array].address),
-                                        riffle_type_bytes(step->type));
-}
 
 /* For a step: two prefetches, a load, the arithmetic, settling a NaN, a store and an end. */
 #define RIFFLE_MOST_INSTRUCTIONS 7
