@@ -4,9 +4,6 @@
 #include <math.h>
 
 #define ONLY_F32 .types = (1U << RIFFLE_F32)
-/* Those whose sums keep their type. */
-#define WIDE_NUMBERS \
-    .types = (1U << RIFFLE_F32 | 1U << RIFFLE_F64 | 1U << RIFFLE_I64 | 1U << RIFFLE_U64)
 
 static riffle_status copy(riffle_stream *stream, const riffle_view *arrays)
 {

@@ -78,7 +78,7 @@ static uint64_t scramble(int64_t key)
     return product ^ product >> 32;
 }
 
-static bool are_keys_sorted(const riffle_view *arrays)
+bool are_keys_sorted(const riffle_view *arrays)
 {
     uint64_t balance = 0;
     for (size_t i = 0; i < arrays[KEYS].shape[0]; i++) {

@@ -122,6 +122,13 @@ static void fill_evenly(riffle_view array, int64_t least, double range, uint64_t
     *state = local_state;
 }
 
+static void fill_rising(riffle_view array, uint64_t *state)
+{
+    int64_t number = 0;
+    for (size_t i = 0; i < array.shape[0]; i++, number += (int64_t)(3 * next_random(state)))
+        store(&array, i, number);
+}
+
 /* Random gaps make the runs interleave unpredictably. */
 static void fill_run(riffle_view array, size_t begin, size_t end, uint64_t *state)
 {
@@ -144,6 +151,7 @@ static void fill_array(const workload *work, const riffle_view *arrays, size_t i
     case COIN_FLIPS: fill_evenly(arrays[i], 0, 2, state); break;
     case POSITIONS: fill_evenly(arrays[i], 0, (double)arrays[0].shape[0], state); break;
     case FIRST_AGAIN: memcpy(arrays[i].data, arrays[0].data, count * arrays[i].item_bytes); break;
+    case RISING: fill_rising(arrays[i], state); break;
     case SORTED_RUNS:
         for (size_t r = 0; r < work->runs; r++)
             fill_run(arrays[i], share_start(count, work->runs, r),

@@ -8,7 +8,7 @@ bool is_usual_type(const workload *work, riffle_type type)
 
 const workload *workload_at(size_t index)
 {
-    static const workload *const lists[] = {ordering_workloads, number_workloads};
+    static const workload *const lists[] = {ordering_workloads, number_workloads, sorted_workloads};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         for (const workload *work = lists[i]; work->name; work++)
             if (index-- == 0) return work;

@@ -13,6 +13,7 @@ typedef enum array_contents {
     NO_ARRAY,
     RANDOM_KEYS,
     SORTED_RUNS,   /* as many as the workload has, end to end */
+    RISING,        /* whole numbers, in steps of 0 to 2 */
     FIRST_AGAIN,   /* the same as the first array */
     SMALL_NUMBERS, /* whole, from 1 to 8 */
     COIN_FLIPS,    /* 0 or 1 */
@@ -41,9 +42,13 @@ typedef struct workload {
     riffle_status (*record)(riffle_graph *graph, riffle_stream *stream, const riffle_view *arrays);
 } workload;
 
+/* The types that hold any count, and whose sums keep their type. */
+#define WIDE_NUMBERS \
+    .types = (1U << RIFFLE_F32 | 1U << RIFFLE_F64 | 1U << RIFFLE_I64 | 1U << RIFFLE_U64)
+
 /* Each ends with a null name. A row's cost is that of the first workload that looks it up, so a new
  * one goes after those of its operation. */
-extern const workload ordering_workloads[], number_workloads[];
+extern const workload ordering_workloads[], number_workloads[], sorted_workloads[];
 
 /* All of them; null past the last. */
 const workload *workload_at(size_t index);
@@ -55,6 +60,9 @@ static inline bool takes_type(const workload *work, riffle_type type)
 
 /* What both commands time unless told otherwise: f32, and i64 or else i8. */
 bool is_usual_type(const workload *work, riffle_type type);
+
+/* Whether the second array has the keys of the first, in order. */
+bool are_keys_sorted(const riffle_view *arrays);
 
 /* An element's bits, for the checks. */
 static inline int64_t key_at(const riffle_view *array, size_t index)
