@@ -21,7 +21,7 @@ static riffle_status report(const bench_settings *settings, const workload *work
                        : !is_usual_type(work, type))
         return RIFFLE_OK;
     if (settings->size_count > 1 && !takes_count(work, count)) return RIFFLE_OK;
- contender pair[2] = {0};
+    contender pair[2] = {0};
     TRY(lab_time_beside_copy(&settings->lab, (job){work, type, count}, pair, ROUNDS));
     double ns = time_of(&pair[0], 0.5) / (double)count,
            copy_ns = time_of(&pair[1], 0.5) / (double)count;

@@ -119,6 +119,11 @@ const workload sorted_workloads[] = {
      {{RISING}, {RISING}, {OUTPUT, RIFFLE_I64}, {OUTPUT, RIFFLE_I64}},
      WIDE_NUMBERS},
     {"unique", unique, are_distinct, {{RISING}, {OUTPUT}, {OUTPUT, RIFFLE_I64, 1}}, WIDE_NUMBERS},
-    {"sort_by", sort_by, are_keys_sorted, {{RANDOM_KEYS}, {OUTPUT}}, .types = 1U << RIFFLE_I64, .most_count = 1000000},
+    {"sort_by",
+     sort_by,
+     are_keys_sorted,
+     {{RANDOM_KEYS}, {OUTPUT}},
+     .types = 1U << RIFFLE_I64,
+     .most_count = 1000000},
     {0},
 };

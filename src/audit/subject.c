@@ -119,7 +119,8 @@ riffle_status find_subjects(const lab *l, const char *only, subject_list *list)
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         for (size_t w = 0; workload_at(w); w++)
             for (riffle_type type = RIFFLE_TIME64; type; type--)
-                if (is_usual_type(workload_at(w), type) && takes_count(workload_at(w), sizes[i].count))
+                if (is_usual_type(workload_at(w), type) &&
+                    takes_count(workload_at(w), sizes[i].count))
                     TRY(add_job(l, (job){workload_at(w), type, sizes[i].count}, list));
     return only ? keep_named(list, only) : RIFFLE_OK;
 }

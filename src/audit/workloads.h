@@ -35,9 +35,9 @@ typedef struct workload {
     bool (*is_right)(const riffle_view *arrays);
     workload_array arrays[MOST_WORKLOAD_ARRAYS];
     size_t runs;
-    unsigned types; /* a bit for each that it takes; 0 for all */
+    unsigned types;    /* a bit for each that it takes; 0 for all */
     size_t most_count; /* beyond which a call takes seconds, and is left out; 0 for no limit */
- /* Null, or gives the arrays other shapes than `count` elements in one dimension. */
+    /* Null, or gives the arrays other shapes than `count` elements in one dimension. */
     void (*reshape)(size_t count, riffle_view *arrays);
     /* In place of `run`: records calls that fuse into one launch, which is then replayed. */
     riffle_status (*record)(riffle_graph *graph, riffle_stream *stream, const riffle_view *arrays);
@@ -59,7 +59,10 @@ static inline bool takes_type(const workload *work, riffle_type type)
     return !work->types || work->types >> type & 1;
 }
 
-static inline bool takes_count(const workload *work, size_t count) { return !work->most_count || count <= work->most_count; }
+static inline bool takes_count(const workload *work, size_t count)
+{
+    return !work->most_count || count <= work->most_count;
+}
 
 /* What both commands time unless told otherwise: f32, and i64 or else i8. */
 bool is_usual_type(const workload *work, riffle_type type);
