@@ -6,7 +6,8 @@ VENV = build/venv/bin
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libjansson-dev libyaml-dev
 PYTHON_PACKAGES = python3-dev python3-venv
 PEER_PACKAGES = g++ libthrust-dev libboost-dev ocl-icd-opencl-dev pocl-opencl-icd
-TEST_PACKAGES = g++ libcmocka-dev pocl-opencl-icd oclgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+TEST_PACKAGES = g++ libcmocka-dev pocl-opencl-icd oclgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
+	graphviz
 LINT_PACKAGES = clang-format clang-tidy libhwy-dev libmimalloc-dev libdnnl-dev libtbb-dev \
 	gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 # References for the audit. Older systems lack some, and the tests that need one are then skipped.
@@ -83,13 +84,12 @@ lint: python-tools
 # Debian's Highway is too old to be the peer, so the peers come from conda-forge, through micromamba.
 bench: python
 	@scripts/install-packages $(PEER_PACKAGES) llvm-19
-	$(VENV)/pip install -q --no-cache-dir torch polars faiss-cpu
+	$(VENV)/pip install -q --no-cache-dir torch
 	test -d build/peers || micromamba create -q -y -p $(CURDIR)/build/peers -c conda-forge libhwy=1.4 mimalloc=3 \
 	    onednn=3.13 tbb-devel taskflow
 	$(call build,bench,-DRIFFLE_BENCH=ON -DRIFFLE_CLI=OFF -DCMAKE_PREFIX_PATH=$(CURDIR)/build/peers)
 	status=0; build/bench/bench/peers $(ONLY) || status=1; \
-	    $(VENV)/python bench/audit.py $(ONLY) || status=1; \
-	    $(VENV)/python bench/binding.py $(ONLY) || status=1; \
+	    for script in audit binding pipelines sorted; do $(VENV)/python bench/$$script.py $(ONLY) || status=1; done; \
 	    $(VENV)/python bench/planner.py $(PLANS) || status=1; exit $$status
 
 clean:

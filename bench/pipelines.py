@@ -1,6 +1,7 @@
 """Times reductions, histograms and fused pipelines beside PyTorch, Polars and FAISS."""
 
 import itertools
+import os
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +10,10 @@ import numpy as np
 from binding import SIZES, TYPES, Comparison, median_seconds, report, rng  # limits Polars' threads
 
 import riffle
+
+# FAISS's own OpenBLAS does not know the newest processors, and then takes its slowest kernels.
+if riffle.devices()[0].driver == "avx512":
+    os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
 
 import faiss  # isort: skip
 import polars  # isort: skip
@@ -122,6 +127,7 @@ def search(queries: int) -> int:
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     base, index = riffle.quantize(rows, axis=0), faiss.IndexFlatIP(384)
     index.add(rows)
+    faiss.cvar.distance_compute_blas_threshold = 2 * 384  # its faster way for each size
     integers, scales = torch.from_numpy(base.numpy()).T, torch.from_numpy(base.scales)
 
     @riffle.fuse

@@ -30,6 +30,7 @@ def with_faiss(x: Any) -> Any:
 
 riffle.set_threads(1)
 faiss.omp_set_num_threads(1)
+faiss.cvar.distance_compute_blas_threshold = 1  # its faster way for several queries
 recall = (with_riffle(queries)[:, :, None] == with_faiss(queries)[:, None]).any(2).mean()
 assert recall > 0.9
 ours, theirs = (

@@ -10,6 +10,7 @@ import riffle
 
 ROOT = Path(__file__).parents[2]
 COMMAND = os.environ.get("RIFFLE_COMMAND", str(Path(sys.executable).parent / "riffle"))
+os.environ["RIFFLE_TUNING"] = "none"
 os.environ.setdefault("RIFFLE_CACHE_DIR", str(ROOT / "build" / "kernel-cache"))
 
 settings.register_profile(
