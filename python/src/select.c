@@ -27,12 +27,29 @@ static bool replace_axes(riffle_view *like, int replaced, int rank, const size_t
     return true;
 }
 
+/* Memory for all elements would come fresh from the system, which costs more than counting. */
+enum { COUNTED_BYTES = 1 << 23 };
+
+static bool count_first(const riffle_view *mask, size_t *capacity)
+{
+    int64_t count = (int64_t)*capacity;
+    PyThreadState *state = begin_operation(NULL, SIZE_MAX);
+    bool counted = end_operation(state, NULL,
+                                 mask->type == RIFFLE_BOOL
+                                     ? riffle_sum(NULL, *mask, RIFFLE_VIEW(&count, 1), NULL)
+                                     : RIFFLE_OK);
+    if ((size_t)count < *capacity) *capacity = (size_t)count;
+    return counted;
+}
+
 static reading run_select(PyObject *const *arguments, PyObject **result, result_length *length)
 {
     array x, mask, like;
     reading outcome = read_both(arguments, &x, &mask, &like, false);
     if (outcome != READ_OK) return outcome;
     size_t capacity = view_bytes(&mask.view) / mask.view.item_bytes;
+    if (!like.device && view_bytes(&x.view) > COUNTED_BYTES && !count_first(&mask.view, &capacity))
+        return READ_FAILED;
     bool has_rows = x.view.rank > mask.view.rank;
     if (!replace_axes(&like.view, mask.view.rank, 1, &capacity)) return READ_FAILED;
     if (has_rows && !fold_into_items(&x.view, mask.view.rank)) return READ_NEEDS_CONVERSION;

@@ -6,7 +6,9 @@ riffle_status riffle_plan_operation(const riffle_device *device, const riffle_op
     const riffle_kernel *kernel = device->backend->kernels[operation->code];
     riffle_query query = {
         &device->target, &riffle_signatures[operation->code], &kernel->parameters, {0}};
-    memcpy(query.dimensions, operation->dimensions, sizeof query.dimensions);
+    /* Volatile keeps the loads as narrow as the stores before them, for which they would wait. */
+    for (size_t d = 0; d < RIFFLE_MAX_DIMENSIONS; d++)
+        query.dimensions[d] = ((const volatile size_t *)operation->dimensions)[d];
     riffle_choice choice;
     TRY(riffle_lookup(&query, &choice));
     if (operation->overrides)

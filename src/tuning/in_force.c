@@ -108,8 +108,13 @@ riffle_status riffle_lookup(const riffle_query *query, riffle_choice *choice)
     for (size_t d = 0; d < RIFFLE_MAX_DIMENSIONS; d++)
         hash = hash * 257 + query->dimensions[d];
     size_t slot = hash * 0x9E3779B97F4A7C15 >> 59;
-    if (memcmp(&this_thread.recent[slot].query, query, sizeof *query) != 0)
-        return look_up_anew(query, slot, choice);
+    /* By field, since wider loads would wait for the stores that have just made the query. */
+    const riffle_query *known = &this_thread.recent[slot].query;
+    bool same = known->target == query->target && known->signature == query->signature &&
+                known->parameters == query->parameters;
+    for (size_t d = 0; same && d < RIFFLE_MAX_DIMENSIONS; d++)
+        same = known->dimensions[d] == query->dimensions[d];
+    if (!same) return look_up_anew(query, slot, choice);
     *choice = this_thread.recent[slot].choice;
     return RIFFLE_OK;
 }

@@ -36,6 +36,12 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
 void riffle_evaluate_with(riffle_evaluator *evaluator, size_t begin, size_t count,
                           const char *incoming);
 
+/* Whether the program only reads one dense array. Any number of elements can then be evaluated. */
+static inline bool riffle_is_plain_array(const riffle_program *program)
+{
+    return program->step_count == 1 && program->array_count == 1 && !program->arrays->rank;
+}
+
 /* Gives the first result. */
 static inline const char *riffle_evaluate(riffle_evaluator *evaluator, size_t begin, size_t count)
 {

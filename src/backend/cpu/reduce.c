@@ -42,6 +42,12 @@ static void fold_children(const node *parent, riffle_evaluator *evaluator, size_
                           size_t last)
 {
     const riffle_sweep_job *job = parent->sweep->job;
+    if (parent->span == RIFFLE_TILE && riffle_is_plain_array(&job->program)) {
+        size_t whole = min_size(last, (parent->end - parent->begin) / RIFFLE_TILE) - first;
+        fold_tile(evaluator, job, parent->begin + first * RIFFLE_TILE, whole, RIFFLE_TILE,
+                  riffle_partials_from(parent->children, first, job));
+        first += whole;
+    }
     for (size_t c = first; c < last; c++) {
         size_t begin = parent->begin + c * parent->span,
                end = min_size(begin + parent->span, parent->end);
