@@ -1,5 +1,8 @@
 """Elementwise operations, with NumPy's broadcasting and result types."""
 
+import builtins
+import contextlib
+import functools
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -11,8 +14,10 @@ from riffle._convert import Array, as_array, common_keys, converts_safely, exact
 
 _run = _core.elementwise
 _CAST = _core.elementwise_number("cast")
+_converts_safely = functools.lru_cache(maxsize=4096)(converts_safely)
 _WHERE = _core.elementwise_number("where")
 _BOOL = np.dtype(bool)
+_NO_CONTEXT = contextlib.nullcontext()
 
 
 class Unary(Protocol):
@@ -29,42 +34,61 @@ def _is_weak(x: object) -> bool:
 
 
 def _as_operand(x: Any, name: str) -> Any:
-    return x if _is_weak(x) else common_keys([x], [name])[0]
+    is_plain = type(x) is np.ndarray and x.dtype.char in "?bBhHiIlLefd" and x.dtype.isnative
+    return x if is_plain or _is_weak(x) else common_keys([x], [name])[0]
 
 
 def _describe(x: Any) -> str:
     return repr(x) if _is_weak(x) else str(x.dtype)
 
 
-def _resolve(ufunc: np.ufunc, operands: Sequence[Any]) -> tuple[np.dtype[Any], ...]:
-    """The dtypes of the inputs and of the result."""
-    typed = {x.dtype for x in operands if not _is_weak(x)}
-    if len(typed) == 1 and (only := typed.pop()).name == "bfloat16":
+@functools.lru_cache(maxsize=4096)
+def _resolve_kinds(name: str, kinds: tuple[Any, ...]) -> tuple[np.dtype[Any], ...]:
+    """The dtypes of the inputs and of the result, from dtypes and the types of Python's numbers."""
+    ufunc, typed = getattr(np, name), {kind for kind in kinds if isinstance(kind, np.dtype)}
+    if len(typed) == 1 and (only := next(iter(typed))).name == "bfloat16":
         # NumPy would widen it beside a Python number.
-        gives = ufunc.resolve_dtypes((*[np.dtype("f4")] * len(operands), None))[-1]
-        return (*[only] * len(operands), gives if gives == _BOOL else only)
-    if all(map(_is_weak, operands)):
-        operands = [np.asarray(x) for x in operands]
-    return ufunc.resolve_dtypes((*(type(x) if _is_weak(x) else x.dtype for x in operands), None))
+        gives = ufunc.resolve_dtypes((*[np.dtype("f4")] * len(kinds), None))[-1]
+        return (*[only] * len(kinds), gives if gives == _BOOL else only)
+    dtypes: tuple[np.dtype[Any], ...] = ufunc.resolve_dtypes(
+        (*(kinds if typed else map(np.dtype, kinds)), None)
+    )
+    given = " and ".join(str(getattr(kind, "__name__", kind)) for kind in kinds)
+    if name == "floor_divide" and dtypes[-1].kind not in "iu":
+        raise TypeError(f"floor_divide takes integers, not {given}")
+    if len({dtype.kind in "iu" and dtype for dtype in dtypes[:-1]}) > 1:
+        # NumPy compares int64 with uint64, and multiplies times by numbers.
+        raise TypeError(f"{name} does not take {given} together")
+    return dtypes
+
+
+def _resolve(name: str, operands: Sequence[Any]) -> tuple[np.dtype[Any], ...]:
+    return _resolve_kinds(name, tuple([type(x) if _is_weak(x) else x.dtype for x in operands]))
+
+
+@functools.cache
+def _range_of(dtype: np.dtype[Any]) -> range:
+    return range(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)
 
 
 def _converted(x: Any, dtype: np.dtype[Any]) -> Array | None:
     """None if a value could change, other than by rounding a Python number to a float."""
     if _is_weak(x):
+        if dtype.kind in "iu":
+            return np.array(x, dtype) if type(x) is int and x in _range_of(dtype) else None
         try:
-            with np.errstate(over="ignore"):
-                converted = np.array(x, dtype)
+            with np.errstate(over="ignore") if builtins.abs(x) > 60_000 else _NO_CONTEXT:
+                return np.array(x, dtype)
         except OverflowError:
             return None
-        return converted if dtype.kind not in "iu" or converted.item() == x else None
     result: Array = x
     if x.dtype == dtype:
         return result
-    if dtype != _BOOL and not converts_safely(x.dtype, dtype):
+    if dtype != _BOOL and not _converts_safely(x.dtype, dtype):
         return None
     if dtype.kind in "Mm":
         return exactly(x, dtype, "an input", TypeError) if isinstance(x, np.ndarray) else None
-    result = cast(x, dtype)
+    result = _run(_CAST, None, dtype, x)
     return np.asarray(result) if isinstance(result, np.generic) else result
 
 
@@ -78,18 +102,11 @@ def _common(name: str, operands: Sequence[Any], dtypes: Sequence[np.dtype[Any]])
     return [x for x in converted if x is not None]
 
 
-def _convert_and_run(name: str, out: Any, *inputs: Any) -> Any:
+def _convert_and_run(name: str, number: int, out: Any, *inputs: Any) -> Any:
     names = ["x"] if len(inputs) == 1 else ["a", "b"]
     operands = [_as_operand(x, each) for x, each in zip(inputs, names, strict=True)]
-    *dtypes, result = _resolve(getattr(np, name), operands)
-    if name == "floor_divide" and result.kind not in "iu":
-        raise TypeError(
-            f"floor_divide takes integers, not {' and '.join(map(_describe, operands))}"
-        )
-    if len({dtype.kind in "iu" and dtype for dtype in dtypes}) > 1:
-        # NumPy compares int64 with uint64, and multiplies times by numbers.
-        raise TypeError(f"{name} does not take {' and '.join(map(_describe, operands))} together")
-    return _run(_core.elementwise_number(name), out, result, *_common(name, operands, dtypes))
+    dtypes = _resolve(name, operands)
+    return _run(number, out, dtypes[-1], *_common(name, operands, dtypes))
 
 
 def _named(function: Any, name: str, doc: str) -> Any:
@@ -103,7 +120,7 @@ def _unary(name: str, doc: str) -> Unary:
 
     def function(x: Any, *, out: Any = None) -> Any:
         result = _run(number, out, None, x)
-        return _convert_and_run(name, out, x) if result is NotImplemented else result
+        return _convert_and_run(name, number, out, x) if result is NotImplemented else result
 
     named: Unary = _named(function, name, doc)
     return named
@@ -114,7 +131,7 @@ def _binary(name: str, doc: str) -> Binary:
 
     def function(a: Any, b: Any, *, out: Any = None) -> Any:
         result = _run(number, out, None, a, b)
-        return _convert_and_run(name, out, a, b) if result is NotImplemented else result
+        return _convert_and_run(name, number, out, a, b) if result is NotImplemented else result
 
     named: Binary = _named(function, name, doc)
     return named
@@ -150,7 +167,7 @@ def cast(x: Any, dtype: DTypeLike, *, out: Any = None) -> Any:
     An integer wraps into a narrower one. A float becomes an integer by dropping its fraction and
     saturating, and NaN becomes 0. Times go only to and from int64.
     """
-    (array,) = common_keys([x], ["x"])
+    array = _as_operand(np.asarray(x) if _is_weak(x) else x, "x")
     dtype = np.dtype(dtype)
     if array.dtype != dtype and array.dtype.kind in "Mm" and dtype.kind in "Mm":
         raise TypeError(f"cast: x is {array.dtype}, and times go only to and from int64")
@@ -164,5 +181,5 @@ def where(mask: Any, a: Any, b: Any, *, out: Any = None) -> Any:
         return result
     mask = _converted(as_array(mask, "mask"), _BOOL)
     operands = [_as_operand(a, "a"), _as_operand(b, "b")]
-    dtypes = _resolve(np.maximum, operands)
+    dtypes = _resolve("maximum", operands)
     return _run(_WHERE, out, dtypes[-1], *_common("where", operands, dtypes), mask)

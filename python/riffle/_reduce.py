@@ -1,5 +1,6 @@
 """Reductions, scans and histograms."""
 
+import builtins
 import math
 from typing import Any, Literal
 
@@ -111,8 +112,8 @@ def histogram(x: Any, bins: int = 10, range: Any = None, *, out: Any = None) -> 
 
 def bincount(x: Any, length: int | None = None, *, out: Any = None) -> Any:
     """How often each of 0, 1, ... `length` - 1 occurs, by default up to the highest in `x`."""
-    x = _numbers(x)
+    x = x if type(x) is np.ndarray and x.dtype.kind in "biu" and x.dtype.isnative else _numbers(x)
     if length is None:
         counts = x.dtype.kind in "biu" and math.prod(x.shape)
-        length = int(np.maximum(np.asarray(max(x)), 0)) + 1 if counts else 0
+        length = builtins.max(int(max(x)), 0) + 1 if counts else 0
     return _core.histogram(x, out, length)

@@ -131,6 +131,24 @@ static bool share_length(const array *inputs, Py_ssize_t count, const PyObject *
                                   "numbers, and with values of that same length");
 }
 
+/* If all the matrices lie by columns, so does a new result, as in NumPy; the work is then on their
+ * transposes. */
+static bool turn_columns(array *inputs, Py_ssize_t count, array *like)
+{
+    bool by_columns = like->view.rank == 2 && !like->device;
+    for (const array *input = inputs; by_columns && input < inputs + count; input++)
+        by_columns =
+            input->view.rank == 0 ||
+            (input->view.rank == 2 && (size_t)input->view.strides[0] == input->view.item_bytes &&
+             input->view.strides[1] > input->view.strides[0]);
+    if (!by_columns) return false;
+    for (array *input = inputs; input < inputs + count; input++)
+        swap_to_last(&input->view, 0);
+    like->view = riffle_view_nd(like->view.type, NULL, 2,
+                                (size_t[]){like->view.shape[1], like->view.shape[0]});
+    return true;
+}
+
 static reading run(PyObject *const *arguments, Py_ssize_t count, PyObject **result)
 {
     const struct function *own = &functions[PyLong_AsSize_t(arguments[NUMBER]) % FUNCTION_COUNT];
@@ -148,8 +166,9 @@ static reading run(PyObject *const *arguments, Py_ssize_t count, PyObject **resu
         return READ_NEEDS_CONVERSION;
     riffle_view out;
     riffle_stream *stream;
-    if (!broadcast(own->name, inputs, count, &like.view) ||
-        !prepare_output(arguments[OUT], &like, -1, result, &out) ||
+    if (!broadcast(own->name, inputs, count, &like.view)) return READ_FAILED;
+    bool turned = arguments[OUT] == Py_None && turn_columns(inputs, count, &like);
+    if (!prepare_output(arguments[OUT], &like, -1, result, &out) ||
         !stream_for(like.device, &stream) ||
         !share_length(inputs, count, arguments[OUT], *result, &out))
         return READ_FAILED;
@@ -159,7 +178,12 @@ static reading run(PyObject *const *arguments, Py_ssize_t count, PyObject **resu
         : own->binary
             ? own->binary(stream, inputs[0].view, inputs[1].view, out, NULL)
             : riffle_where(stream, inputs[2].view, inputs[0].view, inputs[1].view, out, NULL);
-    return end_operation(state, stream, status) ? READ_OK : READ_FAILED;
+    if (!end_operation(state, stream, status)) return READ_FAILED;
+    if (!turned) return READ_OK;
+    PyObject *rows = *result;
+    *result = PyArray_Transpose((PyArrayObject *)rows, NULL);
+    Py_DECREF(rows);
+    return *result ? READ_OK : READ_FAILED;
 }
 
 static PyObject *elementwise(PyObject *module, PyObject *const *arguments, Py_ssize_t count)

@@ -86,6 +86,14 @@ static riffle_status reduce(const char *name, riffle_fold fold, bool indices, ri
         return riffle_fail_at(&input, 0);
     }
     if (sweep.operands[OUT].extent.count == 0) return RIFFLE_OK;
+    /* A transposed matrix is read as it lies, unless that would change the order of a float sum. */
+    if (x->rank == 2 && (size_t)x->strides[0] == x->item_bytes && x->strides[1] > x->strides[0] &&
+        (options->along_axis || !indices) && !riffle_is_float(fold == RIFFLE_SUM ? x->type : 0)) {
+        riffle_reduce_options turned = *options;
+        turned.axis = !options->axis;
+        riffle_view rows = riffle_view_swap_axes(*x, 0, 1);
+        return reduce(name, fold, indices, stream, &rows, out, &turned);
+    }
     return riffle_sweep_finish(&sweep, RIFFLE_OP_REDUCE, options->parameters, describe, NULL);
 }
 

@@ -45,6 +45,7 @@ ALWAYS_INLINE void gather_sized(char *to, const char *from, ptrdiff_t stride, si
         for (size_t i = 0; i < count; i++)
             memcpy(to + i * bytes, &item, bytes);
     } else {
+#pragma GCC unroll 4
         for (size_t i = 0; i < count; i++)
             memcpy(to + i * bytes, from + (ptrdiff_t)i * stride, bytes);
     }

@@ -12,6 +12,7 @@ typedef uint64_t u64;
 
 #define FUNCTION ALWAYS_INLINE __attribute__((unused))
 #define HAS_DOUBLES
+#define DIVIDES_IN_VECTORS
 #define REINTERPRET(From, To, x) \
     ((union {                    \
          From from;              \

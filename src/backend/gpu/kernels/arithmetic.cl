@@ -52,17 +52,33 @@ FUNCTION NUMBER NAMED(maximum)(NUMBER a, NUMBER b)
     return (NUMBER)UNLESS_MISSING(a, b, SIGN_BIT, a > b ? a : b);
 }
 
+/* Vectors divide only floats, whose quotient truncates rightly if they hold the integers exactly.
+ */
+#if defined(DIVIDES_IN_VECTORS) && BITS <= 16
+#define QUOTIENT(a, b) (i32)((f32)(a) / (f32)(b))
+#elif defined(DIVIDES_IN_VECTORS) && BITS == 32
+#define QUOTIENT(a, b) ((f64)(a) / (f64)(b))
+#else
+#define QUOTIENT(a, b) ((a) / (b))
+#endif
+
 #if KIND == UNSIGNED_KIND
 FUNCTION NUMBER NAMED(abs)(NUMBER x) { return x; }
-FUNCTION NUMBER NAMED(divide)(NUMBER a, NUMBER b) { return (NUMBER)(b ? a / b : 0); }
+FUNCTION NUMBER NAMED(divide)(NUMBER a, NUMBER b)
+{
+    return (NUMBER)QUOTIENT(b ? a : 0, b | (b == 0));
+}
 #else
 FUNCTION NUMBER NAMED(abs)(NUMBER x) { return (NUMBER)(x < 0 ? NAMED(negate)(x) : x); }
 
 FUNCTION NUMBER NAMED(divide)(NUMBER a, NUMBER b)
 {
-    if (b == 0 || b == -1) return NAMED(multiply)(a, b);
-    NUMBER quotient = (NUMBER)(a / b);
-    return (NUMBER)(quotient - ((quotient * b != a) & ((a < 0) != (b < 0))));
+    /* By 0 or -1, the product is the quotient. */
+    NUMBER is_special = (NUMBER) - ((b == 0) | (b == -1)),
+           divisor = (NUMBER)((b & ~is_special) - is_special);
+    NUMBER quotient = (NUMBER)QUOTIENT(a, divisor);
+    quotient = (NUMBER)(quotient - (((NUMBER)(quotient * divisor) != a) & ((a ^ b) < 0)));
+    return (NUMBER)((quotient & ~is_special) | (NAMED(multiply)(a, b) & is_special));
 }
 #endif
 
@@ -85,6 +101,7 @@ FUNCTION NUMBER NAMED(of_key)(SIGNED key, SIGNED flip)
     return (NUMBER)((WRAPPING)(key ^ flip) - (WRAPPING)KEY_BIAS);
 }
 
+#undef QUOTIENT
 #undef KEY_BIAS
 #undef WRAPPING
 
@@ -166,17 +183,17 @@ FUNCTION NUMBER NAMED(exp)(NUMBER x)
     const NUMBER limit = (EXPONENT_BIAS + FRACTION_BITS + 2) * LN2_HIGH;
     NUMBER within = x < -limit ? -limit : x > limit ? limit : x;
     NUMBER rounded = within * REAL(1.4426950408889634) + ROUNDER, n = rounded - ROUNDER;
-    NUMBER r = within - n * LN2_HIGH - n * LN2_LOW, series = REAL(1.984126984126984e-4);
+    NUMBER r = within - n * LN2_HIGH - n * LN2_LOW, r2 = r * r, r4 = r2 * r2;
+    /* In pairs of terms, which need not wait for each other. */
+    NUMBER high = REAL(1.388888888888889e-3) + r * REAL(1.984126984126984e-4);
 #if BITS == 64
-    series +=
-        r * (1 / 40320.0 +
-             r * (1 / 362880.0 +
-                  r * (1 / 3628800.0 +
-                       r * (1 / 39916800.0 + r * (1 / 479001600.0 + r * (1 / 6227020800.0))))));
+    high += r2 * (1 / 40320.0 + r * (1 / 362880.0)) +
+            r4 * ((1 / 3628800.0 + r * (1 / 39916800.0)) +
+                  r2 * (1 / 479001600.0 + r * (1 / 6227020800.0)));
 #endif
-    series = REAL(8.333333333333333e-3) + r * (REAL(1.388888888888889e-3) + r * series);
-    series = REAL(0.16666666666666666) + r * (REAL(4.1666666666666664e-2) + r * series);
-    series = 1 + (r + r * r * (REAL(0.5) + r * series));
+    NUMBER series = (REAL(0.5) + r * REAL(0.16666666666666666)) +
+                    r2 * (REAL(4.1666666666666664e-2) + r * REAL(8.333333333333333e-3));
+    series = 1 + (r + r2 * (series + r4 * high));
     /* In two factors, since 2^n itself may be out of range. */
     UNSIGNED exponent = BITS_OF(rounded) - BITS_OF(ROUNDER);
     UNSIGNED part = ((exponent + 2 * EXPONENT_BIAS) >> 1) - EXPONENT_BIAS;
@@ -193,14 +210,13 @@ FUNCTION NUMBER NAMED(log)(NUMBER x)
     NUMBER n = OF_BITS(BITS_OF(ROUNDER) + biased) - ROUNDER -
                (subnormal ? (NUMBER)(EXPONENT_BIAS + BITS) : (NUMBER)EXPONENT_BIAS);
     NUMBER f = OF_BITS(bits - ((biased - EXPONENT_BIAS) << FRACTION_BITS)) - 1;
-    NUMBER s = NAMED(divide)(f, 2 + f), z = s * s, series = REAL(0.2222222222222222);
+    NUMBER s = NAMED(divide)(f, 2 + f), z = s * s, z2 = z * z;
+    NUMBER high = REAL(0.2857142857142857) + z * REAL(0.2222222222222222);
 #if BITS == 64
-    series +=
-        z * (2 / 11.0 +
-             z * (2 / 13.0 + z * (2 / 15.0 + z * (2 / 17.0 + z * (2 / 19.0 + z * (2 / 21.0))))));
+    high += z2 * (2 / 11.0 + z * (2 / 13.0)) +
+            z2 * z2 * ((2 / 15.0 + z * (2 / 17.0)) + z2 * (2 / 19.0 + z * (2 / 21.0)));
 #endif
-    series = z * (REAL(0.6666666666666666) +
-                  z * (REAL(0.4) + z * (REAL(0.2857142857142857) + z * series)));
+    NUMBER series = z * ((REAL(0.6666666666666666) + z * REAL(0.4)) + z2 * high);
     NUMBER result = n * LN2_HIGH + (f - (s * (f - series) - n * LN2_LOW));
     result = x == REAL_INFINITY ? x : result;
     return x > 0 ? result : x == 0 ? -REAL_INFINITY : REAL_NAN;

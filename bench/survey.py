@@ -1,0 +1,120 @@
+"""Looks for the slowest path: times calls beside NumPy on types, lengths and layouts that nobody
+tuned to, and lists those that are behind, worst first. Words as arguments keep the rows with them.
+"""
+
+import itertools
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import riffle
+
+TYPES = ["bool", "uint8", "int16", "float16", "int32", "float32", "uint64", "float64"]
+LENGTHS = [1, 37, 3001, 700_001]
+rng = np.random.default_rng(2)
+
+# Each takes the module, and random and sorted arrays of one length.
+JOBS: dict[str, Callable[..., Any]] = {
+    "add": lambda m, x, s: m.add(x, s),
+    "add a number": lambda m, x, s: m.add(x, 3),
+    "add, strided": lambda m, x, s: m.add(x[::-2], s[::2]),
+    "add a short row": lambda m, x, s: m.add(rows(x, 3), s[:3]),
+    "add a long row": lambda m, x, s: m.add(rows(x, 700), s[:700]),
+    "add a column": lambda m, x, s: m.add(rows(x, 30), s[: len(x) // 30, None]),
+    "add, transposed": lambda m, x, s: m.add(rows(x, 700).T, rows(s, 700).T),
+    "floor_divide": lambda m, x, s: m.floor_divide(x, 7),
+    "maximum": lambda m, x, s: m.maximum(x, s),
+    "less": lambda m, x, s: m.less(x, s),
+    "logical_and": lambda m, x, s: m.logical_and(x, s),
+    "where": lambda m, x, s: m.where(mask_for(x), x, s),
+    "sqrt": lambda m, x, s: m.sqrt(x),
+    "exp": lambda m, x, s: m.exp(x),
+    "log": lambda m, x, s: m.log(x),
+    "sum": lambda m, x, s: m.sum(x),
+    "sum of short rows": lambda m, x, s: m.sum(rows(x, 3), 1),
+    "sum of few columns": lambda m, x, s: m.sum(rows(x, 3), 0),
+    "sum of columns": lambda m, x, s: m.sum(rows(x, 700), 0),
+    "sum, transposed": lambda m, x, s: m.sum(rows(x, 700).T, 1),
+    "max": lambda m, x, s: m.max(x),
+    "max of rows": lambda m, x, s: m.max(rows(x, 30), 1),
+    "max of columns": lambda m, x, s: m.max(rows(x, 700), 0),
+    "argmax": lambda m, x, s: m.argmax(s),
+    "argmin of rows": lambda m, x, s: m.argmin(rows(x, 30), 1),
+    "cumsum": lambda m, x, s: m.cumsum(x),
+    "cumsum of short rows": lambda m, x, s: m.cumsum(rows(x, 3), 1),
+    "cumsum of columns": lambda m, x, s: m.cumsum(rows(x, 700), 0),
+    "take": lambda m, x, s: m.take(x, indices_for(x)),
+    "select": lambda m, x, s: x[mask_for(x)] if m is np else m.select(x, mask_for(x)),
+    "histogram": lambda m, x, s: m.histogram(x, 37, (0, 100)),
+    "bincount": lambda m, x, s: m.bincount(x),
+    "sort": lambda m, x, s: m.sort(x),
+    "argsort": lambda m, x, s: m.argsort(x, kind="stable") if m is np else m.argsort(x),
+    "merge": lambda m, x, s: (
+        m.sort(np.concatenate((s, s)), kind="stable") if m is np else m.merge(s, s)
+    ),
+    "searchsorted": lambda m, x, s: m.searchsorted(s, x),
+    "unique": lambda m, x, s: m.unique(s),
+    "union": lambda m, x, s: m.union1d(s, s[::3]) if m is np else m.union(s, s[::3]),
+}
+MASK, INDICES = rng.random(max(LENGTHS)) < 0.3, {n: rng.integers(0, n, n) for n in LENGTHS}
+
+
+def rows(x: Any, length: int) -> Any:
+    if len(x) < length:
+        raise LookupError
+    return x[: len(x) // length * length].reshape(-1, length)
+
+
+def mask_for(x: Any) -> Any:
+    return MASK[: len(x)]
+
+
+def indices_for(x: Any) -> Any:
+    return INDICES[len(x)]
+
+
+def best_seconds(job: Callable[..., Any], *arguments: Any) -> float:
+    repeats, best = max(1, 20_000 // (len(arguments[1]) + 500)), float("inf")
+    for _ in range(4):
+        start = time.thread_time()
+        for _ in range(repeats):
+            job(*arguments)
+        best = min(best, (time.thread_time() - start) / repeats)
+    return best
+
+
+def main(words: list[str]) -> None:
+    riffle.set_threads(1)
+    warnings.simplefilter("ignore")
+    results = []
+    for dtype, length in itertools.product(TYPES, LENGTHS):
+        x, s = (
+            rng.uniform(0.5, 100, length).astype(dtype)
+            if dtype != "bool"
+            else rng.random(length) < 0.5
+            for _ in range(2)
+        )
+        s.sort()
+        for name, job in JOBS.items():
+            row = f"{name} {dtype} {length}"
+            if not all(word in f" {row} " for word in words):
+                continue
+            try:
+                with np.errstate(all="ignore"):
+                    ours, theirs = (best_seconds(job, module, x, s) for module in (riffle, np))
+            except (TypeError, LookupError):  # a type that it refuses, or too few elements
+                continue
+            results.append((theirs / ours, row, ours))
+    behind = [result for result in sorted(results) if result[0] < 1]
+    for ratio, row, ours in behind:
+        print(f"{ratio:5.2f}x {row:42} {ours * 1e6:9.2f} us")
+    median = np.median([result[0] for result in results])
+    print(f"{len(behind)} of {len(results)} are behind; the median is {median:.1f}x")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
