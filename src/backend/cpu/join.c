@@ -87,6 +87,18 @@ ALWAYS_INLINE void match_rows(key_kind kind, asof_rule rule, key_list left, inde
         places[i] = match_at(kind, rule, key_at(kind, left, i), places[i]);
 }
 
+/* Compiles the loop apart for integers and for floats. */
+ALWAYS_INLINE void match_nearest(key_kind kind, key_list right, key_list left, index_cell *places)
+{
+    const asof_rule rule = {right, RIFFLE_JOIN_NEAREST, NO_TOLERANCE};
+    kind.has_missing = false;
+    if (kind.order.infinity)
+        match_rows(kind, rule, left, places);
+    else
+        match_rows((key_kind){{kind.order.bytes, .flip = kind.order.flip, .bias = kind.order.bias}},
+                   rule, left, places);
+}
+
 static void number_rows(index_cell *rows, size_t begin, size_t count)
 {
     for (size_t i = begin; i < begin + count; i++)
@@ -104,7 +116,10 @@ static size_t match_piece(riffle_pieces *pieces, const riffle_piece *piece)
     index_cell *places = work->right_indices + begin;
     place(work, left, job->how != RIFFLE_JOIN_FORWARD, places);
     if (job->by_count) return 0;
-    if (job->tolerance != NO_TOLERANCE || job->how == RIFFLE_JOIN_NEAREST || work->kind.has_missing)
+    if (job->tolerance == NO_TOLERANCE && job->how == RIFFLE_JOIN_NEAREST &&
+        !work->kind.has_missing)
+        WITH_WIDTH(match_nearest, work->kind, work->right, left, places);
+    else if (job->tolerance != NO_TOLERANCE || work->kind.has_missing)
         WITH_WIDTH(match_rows, work->kind, (asof_rule){work->right, job->how, job->tolerance}, left,
                    places);
     else if (job->how == RIFFLE_JOIN_BACKWARD)

@@ -24,7 +24,7 @@ void riffle_plan_pieces(const riffle_keyed *job, size_t work_bytes, riffle_piece
 bool riffle_keys_are_sorted(const key_kind *kind, key_list keys)
 {
     if (keys.count < 2) return true;
-    if (kind->opaque) return first_disorder(*kind, keys, 1) == keys.count;
+    if (kind->opaque || keys.count == 2) return first_disorder(*kind, keys, 1) == keys.count;
     return riffle_kernels_for(kind->order.bytes)->is_sorted(&kind->order, keys.keys, keys.count);
 }
 
@@ -33,6 +33,7 @@ static size_t prepare_and_verify(riffle_pieces *work, const riffle_piece *piece)
     size_t count = work->prepare(work, piece);
     for (size_t v = 0; v < COUNT_OF(work->verified); v++) {
         key_list all = work->verified[v];
+        if (!all.count) continue;
         size_t begin = riffle_piece_start(work, all.count, piece->index),
                end = riffle_piece_start(work, all.count, piece->index + 1);
         if (!riffle_keys_are_sorted(&work->job->kind,
@@ -81,9 +82,12 @@ static void take_turn(void *context, size_t thread)
     piece->pending = piece->index < work->count;
     if (!piece->pending) return;
     size_t most = work->needs.most_keys, room = capacity - min_size(round->total, capacity);
-    piece->staged = most && (thread > 0 || room * bytes < most * bytes + RIFFLE_KEY_SLACK);
+    piece->staged =
+        most &&
+        (thread > 0 || (!work->needs.heeds_room && room * bytes < most * bytes + RIFFLE_KEY_SLACK));
+    piece->key_room = piece->staged ? most : room;
     piece->keys = piece->staged ? piece->room + round_up(work->needs.room_bytes, CACHE_LINE)
-                                : riffle_element(work->out->items, round->total, bytes);
+                                : riffle_element(work->out->items, capacity - room, bytes);
     piece->count = prepare_and_verify(work, piece);
 }
 
@@ -104,7 +108,9 @@ size_t riffle_run_pieces(riffle_pieces *work)
             take_turn(&round, 0);
         else
             riffle_parallel(take_turn, &round, threads);
-        pending = piece_of(&round, 0)->pending;
+        const riffle_piece *first = piece_of(&round, 0);
+        /* One last piece whose keys are in place needs no further round. */
+        pending = first->pending && (first->staged || work->emit || first->index + 1 < work->count);
         for (size_t t = 0; t < threads && piece_of(&round, t)->pending; t++) {
             piece_of(&round, t)->first = round.total;
             round.total += min_size(piece_of(&round, t)->count, INT64_MAX - round.total);

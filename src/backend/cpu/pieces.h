@@ -26,13 +26,15 @@ typedef struct riffle_piece {
     _Alignas(CACHE_LINE) size_t index;
     size_t first, count; /* of its results; `first` is known when it is emitted */
     char *room;
-    char *keys; /* where it is to write its keys */
+    char *keys;      /* where it is to write its keys */
+    size_t key_room; /* how many it may write there */
     bool pending, staged;
 } riffle_piece;
 
 /* What each thread needs. Keys have slack after them. */
 typedef struct riffle_piece_needs {
     size_t room_bytes, most_keys;
+    bool heeds_room; /* and otherwise needs room for the most keys and slack */
 } riffle_piece_needs;
 
 /* The operation embeds this at the start of its own state. */

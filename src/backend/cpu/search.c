@@ -20,8 +20,8 @@ riffle_order riffle_order_for(const key_kind *kind, const riffle_sides *sides)
         if (!list->count) continue;
         int64_t first = riffle_rank(order, list->keys, 0),
                 last = riffle_rank(order, list->keys, list->count - 1);
-        lowest = MIN(lowest, first);
-        highest = MAX(highest, last);
+        lowest = MIN(lowest, MIN(first, last));
+        highest = MAX(highest, MAX(first, last));
     }
     return riffle_order_within(order, lowest, highest);
 }

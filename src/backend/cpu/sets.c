@@ -13,6 +13,7 @@ typedef struct combining {
     set_pair dealt; /* with the `keeps` by whose span the pieces are dealt */
     bool by_tiles;
     size_t lookahead;
+    bool streaming; /* results go around the caches */
 } combining;
 
 /* The cut after a thread's latest piece, which on one thread is also before its next. */
@@ -24,40 +25,79 @@ typedef struct latest_cut {
 static size_t keep_heads(const riffle_order *order, const char *keys, size_t count,
                          size_t lookahead, char *out)
 {
-    return riffle_sorted_kernels_for(order->bytes)
-        ->keep_heads(order, &(riffle_heads){keys, count, .lookahead = lookahead}, out);
+    riffle_heads heads = {keys, count, .lookahead = lookahead};
+    size_t kept = riffle_sorted_kernels_for(order->bytes)->keep_heads(order, &heads, out);
+    return heads.disorder ? RIFFLE_UNSORTED_TILE : kept;
 }
 
+/* For a tile whose keys are all in just the same lists. */
+static size_t keep_all_or_none(const combining *work, const riffle_order *order, key_list keys,
+                               unsigned lists, char *out)
+{
+    if (work->pair.keeps & lists)
+        return keep_heads(order, keys.keys, keys.count, work->lookahead, out);
+    bool sorted = !work->pieces.job->verify ||
+                  riffle_kernels_for(order->bytes)->is_sorted(order, keys.keys, keys.count);
+    return sorted ? 0 : RIFFLE_UNSORTED_TILE;
+}
+
+/* If a side has duplicates, its distinct keys go to *room and take its place. False if it is
+ * unsorted. */
+static bool make_distinct(const riffle_order *order, const char **keys, size_t *count, char **room)
+{
+    if (riffle_sorted_kernels_for(order->bytes)->is_strict(order, *keys, *count)) return true;
+    *count = keep_heads(order, *keys, *count, 0, *room);
+    if (*count == RIFFLE_UNSORTED_TILE) return false;
+    *keys = *room;
+    *room += *count * order->bytes;
+    return true;
+}
+
+/* Returns the number of results, or RIFFLE_UNSORTED_TILE. It needs room for the whole tile. */
 static size_t combine_tile(const combining *work, riffle_sides tile, char *out)
 {
     const riffle_order order = riffle_order_for(&work->pieces.job->kind, &tile);
     const riffle_sorted_kernels *kernels = riffle_sorted_kernels_for(order.bytes);
+    const key_list a = {tile.a, tile.a_count}, b = {tile.b, tile.b_count};
     riffle_traffic traffic = {work->lookahead};
     size_t keeps = work->pair.keeps;
-    if (!tile.b_count)
-        return keeps & RIFFLE_ONLY_A
-                   ? keep_heads(&order, tile.a, tile.a_count, traffic.lookahead, out)
-                   : 0;
-    if (!tile.a_count)
-        return keeps & RIFFLE_ONLY_B
-                   ? keep_heads(&order, tile.b, tile.b_count, traffic.lookahead, out)
-                   : 0;
+    if (!b.count) return keep_all_or_none(work, &order, a, RIFFLE_ONLY_A, out);
+    if (!a.count) return keep_all_or_none(work, &order, b, RIFFLE_ONLY_B, out);
+    /* Two versions of one set are mostly the same. */
+    if (a.count == b.count && memcmp(a.keys, b.keys, a.count * order.bytes) == 0)
+        return keep_all_or_none(work, &order, a, RIFFLE_IN_BOTH, out);
     if (!(keeps & RIFFLE_ONLY_B))
-        return kernels->keep_matches(&order, &tile, keeps == RIFFLE_IN_BOTH, out,
-                                     traffic.lookahead);
-    _Alignas(CACHE_LINE) char merged[RIFFLE_MATCH_BYTES + 2 * RIFFLE_KEY_SLACK];
+        return kernels->keep_matches(&order, &tile, keeps == RIFFLE_IN_BOTH, out);
     if (!(keeps & RIFFLE_IN_BOTH)) {
         /* Without duplicates on a side, a key is in both if it has a twin. */
-        size_t a_count = keep_heads(&order, tile.a, tile.a_count, traffic.lookahead, out);
-        char *b = out + a_count * order.bytes;
-        tile = (riffle_sides){out, b, a_count,
-                              keep_heads(&order, tile.b, tile.b_count, traffic.lookahead, b)};
-        traffic.lookahead = 0;
+        char *room = out;
+        if (!make_distinct(&order, &tile.a, &tile.a_count, &room) ||
+            !make_distinct(&order, &tile.b, &tile.b_count, &room))
+            return RIFFLE_UNSORTED_TILE;
     }
-    if (!riffle_kernels_for(order.bytes)->merge_keys(&order, &tile, merged, traffic)) return 0;
+    _Alignas(CACHE_LINE) char merged[RIFFLE_MATCH_BYTES + 2 * RIFFLE_KEY_SLACK];
+    if (!riffle_kernels_for(order.bytes)->merge_keys(&order, &tile, merged, traffic))
+        return RIFFLE_UNSORTED_TILE;
     size_t count = tile.a_count + tile.b_count;
     return keeps & RIFFLE_IN_BOTH ? keep_heads(&order, merged, count, 0, out)
                                   : kernels->keep_singles(&order, merged, count, out);
+}
+
+/* The same, but writes only up to `room` keys. */
+static size_t combine_tile_within(const combining *work, const riffle_sides *tile, char *out,
+                                  size_t room, bool streaming)
+{
+    size_t bytes = work->pieces.job->kind.order.bytes;
+    if (!streaming && room * bytes >= (tile->a_count + tile->b_count) * bytes + RIFFLE_KEY_SLACK)
+        return combine_tile(work, *tile, out);
+    _Alignas(CACHE_LINE) char results[RIFFLE_MATCH_BYTES + RIFFLE_KEY_SLACK];
+    size_t count = combine_tile(work, *tile, results);
+    if (!room || count == RIFFLE_UNSORTED_TILE) return count;
+    if (streaming)
+        riffle_kernels_for(bytes)->stream_copy(out, results, min_size(count, room) * bytes, 0);
+    else
+        memcpy(out, results, min_size(count, room) * bytes);
+    return count;
 }
 
 /* Shortens a tile to the next `size` keys of the merge, and to b's first of the last key's run.
@@ -85,33 +125,64 @@ static size_t tile_keys_of(const riffle_keyed *job, const riffle_plan *plan)
                : 0;
 }
 
+/* The kernels verify each tile. This verifies from its last key up to the next tile's first. */
+static bool is_sorted_after(const key_kind *kind, key_list list, size_t tile_end, size_t next)
+{
+    return riffle_keys_are_sorted(
+        kind, part_of(*kind, list, tile_end - (tile_end > 0), min_size(next + 1, list.count)));
+}
+
+/* Returns the number of results, or RIFFLE_UNSORTED_TILE. */
+static size_t combine_tiles(const combining *work, const riffle_piece *piece, set_cut at,
+                            set_cut end)
+{
+    const key_kind *kind = &work->pieces.job->kind;
+    const key_list a = work->pair.a, b = work->pair.b;
+    size_t count = 0, size = tile_keys_of(work->pieces.job, work->pieces.plan) - 1,
+           guess = size / 2;
+    if (end.a < at.a || end.b < at.b) return RIFFLE_UNSORTED_TILE;
+    while (at.a < end.a || at.b < end.b) {
+        riffle_sides tile = {key_at(*kind, a, at.a), key_at(*kind, b, at.b), end.a - at.a,
+                             end.b - at.b};
+        set_cut passed = cut_tile(kind, &tile, size, &guess),
+                next = {at.a + passed.a, at.b + passed.b};
+        size_t written = min_size(count, piece->key_room);
+        size_t more =
+            combine_tile_within(work, &tile, piece->keys + written * kind->order.bytes,
+                                piece->key_room - written, work->streaming && !piece->staged);
+        if (more == RIFFLE_UNSORTED_TILE ||
+            (work->pieces.job->verify && !(is_sorted_after(kind, a, at.a + tile.a_count, next.a) &&
+                                           is_sorted_after(kind, b, at.b + tile.b_count, next.b))))
+            return RIFFLE_UNSORTED_TILE;
+        count += more;
+        at = next;
+    }
+    return count;
+}
+
 static size_t combine_piece(riffle_pieces *pieces, const riffle_piece *piece)
 {
     const combining *work = (const combining *)pieces;
     const key_kind *kind = &pieces->job->kind;
     latest_cut *latest = (latest_cut *)piece->room;
-    size_t span = set_span(work->dealt), begin = riffle_piece_start(pieces, span, piece->index),
-           end = riffle_piece_start(pieces, span, piece->index + 1), count = 0;
+    size_t span = set_span(work->dealt), positions[2];
     set_cut cuts[2];
     for (size_t c = 0; c < 2; c++) {
-        size_t position = c ? end : begin;
-        if (piece->index < pieces->plan->tiles || position != latest->position)
-            *latest = (latest_cut){position, WITH_WIDTH(cut_sets, *kind, work->dealt, position)};
+        positions[c] = riffle_piece_start(pieces, span, piece->index + c);
+        if (piece->index < pieces->plan->tiles || positions[c] != latest->position)
+            *latest =
+                (latest_cut){positions[c], WITH_WIDTH(cut_sets, *kind, work->dealt, positions[c])};
         cuts[c] = latest->cut;
     }
-    set_pair pair = pair_between(*kind, work->pair, cuts[0], cuts[1]);
+    size_t count = work->by_tiles ? combine_tiles(work, piece, cuts[0], cuts[1])
+                                  : WITH_WIDTH(combine_sets, *kind,
+                                               pair_between(*kind, work->pair, cuts[0], cuts[1]),
+                                               piece->keys, piece->key_room);
+    if (work->streaming) riffle_kernels_for(kind->order.bytes)->fence();
     /* Only unsorted lists give more. */
-    size_t most = end - begin, size = tile_keys_of(pieces->job, pieces->plan) - 1, guess = size / 2;
-    if (!work->by_tiles)
-        return min_size(WITH_WIDTH(combine_sets, *kind, pair, piece->keys, most), most);
-    for (set_cut at = {0}; count <= most && (at.a < pair.a.count || at.b < pair.b.count);) {
-        riffle_sides tile = {key_at(*kind, pair.a, at.a), key_at(*kind, pair.b, at.b),
-                             pair.a.count - at.a, pair.b.count - at.b};
-        set_cut passed = cut_tile(kind, &tile, size, &guess);
-        count += combine_tile(work, tile, piece->keys + count * kind->order.bytes);
-        at = (set_cut){at.a + passed.a, at.b + passed.b};
-    }
-    return min_size(count, most);
+    if (count <= positions[1] - positions[0]) return count;
+    if (pieces->job->verify) atomic_store(&pieces->disorder, true);
+    return 0;
 }
 
 static size_t total_keys(const riffle_sets_job *job)
@@ -124,10 +195,8 @@ static size_t total_keys(const riffle_sets_job *job)
 
 static riffle_piece_needs needs_of(const riffle_sets_job *job, const riffle_plan *plan)
 {
-    size_t total = total_keys(job);
     return (riffle_piece_needs){sizeof(latest_cut),
-                                min_size(plan->parameters[PIECE_KEYS], total) +
-                                    min_size(tile_keys_of(&job->base, plan), total) + 1};
+                                min_size(plan->parameters[PIECE_KEYS], total_keys(job)) + 1, true};
 }
 
 static riffle_status take_step(const riffle_sets_job *job, const riffle_plan *plan,
@@ -140,14 +209,18 @@ static riffle_status take_step(const riffle_sets_job *job, const riffle_plan *pl
     TRY(riffle_open_list(&job->base, step.a, &pair->a));
     TRY(riffle_open_list(&job->base, step.b, &pair->b));
     size_t total = pair->a.count + pair->b.count;
-    if (job->base.verify && step.a->name) work.pieces.verified[0] = pair->a;
-    if (job->base.verify) work.pieces.verified[1] = pair->b;
     work.by_tiles = riffle_has_tiles(&job->base.kind) && total / SPARSE < set_span(*pair);
+    if (job->base.verify && !work.by_tiles)
+        work.pieces.verified[0] = pair->a, work.pieces.verified[1] = pair->b;
     work.dealt = *pair;
     if (work.by_tiles) work.dealt.keeps |= RIFFLE_ONLY_B;
     if (total * job->base.kind.order.bytes > riffle_this_cpu.private_cache_bytes)
         work.lookahead = tile_keys_of(&job->base, plan);
+    work.streaming =
+        work.by_tiles && total * job->base.kind.order.bytes > riffle_this_cpu.shared_cache_bytes;
     work.pieces.count = riffle_piece_count(plan, set_span(work.dealt), job->base.verify * total);
+    /* Each cut costs a search through cold memory, and one thread needs none. */
+    if (work.by_tiles && plan->tiles == 1) work.pieces.count = 1;
     size_t count = riffle_run_pieces(&work.pieces);
     if (atomic_load(&work.pieces.disorder))
         return riffle_fail_disorder(&job->base, job->lists, job->list_count);

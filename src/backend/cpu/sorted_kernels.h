@@ -10,6 +10,8 @@
 /* The most bytes of both sides of a tile; a position in it fits a lane of 16 bits. */
 #define RIFFLE_MATCH_BYTES 16384
 
+#define RIFFLE_UNSORTED_TILE SIZE_MAX
+
 /* The tree of backend/sorted.h over at least a node of keys. Its entries are ranks. */
 typedef struct riffle_rank_tree {
     const char *keys;
@@ -42,12 +44,15 @@ typedef struct riffle_sorted_kernels {
     /* The same for sorted needles `a` among the keys `b`, plus `addend`. */
     void (*place_sorted)(const riffle_order *order, const riffle_sides *tile, bool right,
                          size_t addend, char *places);
-    /* The distinct keys of `a` that are in `b`, or else that are not. Returns their number. */
+    /* The distinct keys of `a` that are in `b`, or else that are not. Neither side is empty.
+     * Returns their number, or RIFFLE_UNSORTED_TILE. */
     size_t (*keep_matches)(const riffle_order *order, const riffle_sides *tile, bool in_b,
-                           char *out, size_t lookahead);
+                           char *out);
 
     /* The first key of each run. Returns their number. */
     size_t (*keep_heads)(const riffle_order *order, riffle_heads *heads, char *out);
+    /* Whether each key is above the one before it. */
+    bool (*is_strict)(const riffle_order *order, const char *keys, size_t count);
     /* The keys that equal no neighbour. It may read the slack after them. */
     size_t (*keep_singles)(const riffle_order *order, const char *keys, size_t count, char *out);
     /* How many keys equal the first before one differs. */

@@ -59,7 +59,7 @@ static inline bool riffle_has_tiles(const key_kind *kind)
     return !kind->opaque && kind->order.bytes > 1;
 }
 
-/* The cheapest order for two sorted lists. */
+/* The cheapest order for two lists, in which they are sorted only if they are in the given one. */
 riffle_order riffle_order_for(const key_kind *kind, const riffle_sides *sides);
 
 /* As `gallop`. */

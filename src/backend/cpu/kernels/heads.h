@@ -5,20 +5,14 @@
 typedef struct head_scan {
     vec before;
     vec_mask disorder;
-    char *out;
 } head_scan;
 
-/* Keeps the heads among the lanes that are present, and returns their bits. */
-ALWAYS_INLINE uint64_t head_step(const vec_order *order, head_scan *scan, vec keys,
-                                 vec_mask present)
+ALWAYS_INLINE judged find_heads(const vec_order *order, head_scan *scan, vec keys, vec_mask present)
 {
     vec ranks = ranks_of(order, keys), previous = vec_shift_in(scan->before, ranks);
-    vec_mask heads = mask_and(present, vec_differs(previous, ranks));
     scan->disorder = mask_or(scan->disorder, mask_and(present, vec_greater(previous, ranks)));
     scan->before = ranks;
-    vec_keep(keys, heads, scan->out);
-    scan->out += mask_count(heads) * LANE_BYTES;
-    return mask_bits(heads);
+    return (judged){keys, mask_and(present, vec_differs(previous, ranks))};
 }
 
 ALWAYS_INLINE vec rank_everywhere(const vec_order *order, const char *key)
@@ -32,29 +26,35 @@ ALWAYS_INLINE size_t keep_heads_as(const vec_order order, riffle_heads *heads, c
     const size_t count = heads->count, lookahead = heads->lookahead;
     uint64_t *words = heads->bits, word = !heads->continues;
     head_scan scan = {rank_everywhere(&order, heads->continues ? keys - LANE_BYTES : keys),
-                      mask_none(), out + word * LANE_BYTES};
-    memcpy(out, keys, LANE_BYTES);
+                      mask_none()};
+    char *next = (char *)memcpy(out, keys, LANE_BYTES) + word * LANE_BYTES;
     size_t done = 0;
-    for (; done + 64 <= count; done += 64, word = 0) {
-#pragma GCC unroll 8
-        for (size_t k = 0; k < 64; k += LANES) {
-            const char *next = keys + (done + k) * LANE_BYTES;
-            if (k * LANE_BYTES % CACHE_LINE == 0)
-                prefetch((uintptr_t)next + lookahead * LANE_BYTES);
-            word |= head_step(&order, &scan, vec_load(next), mask_first(LANES)) << k;
+    while (done + GROUP * LANES <= count) {
+        judged group[GROUP];
+        UNROLLED
+        for (size_t g = 0; g < GROUP; g++) {
+            const char *from = keys + (done + g * LANES) * LANE_BYTES;
+            if (g * VECTOR_BYTES % CACHE_LINE == 0)
+                prefetch((uintptr_t)from + lookahead * LANE_BYTES);
+            group[g] = find_heads(&order, &scan, vec_load(from), mask_first(LANES));
         }
-        if (words) words[done / 64] = word;
+        next = keep_judged(group, GROUP, next);
+        done += GROUP * LANES;
+        if (!words) continue;
+        UNROLLED
+        for (size_t g = 0; g < GROUP; g++)
+            word |= mask_bits(group[g].kept) << (done - (GROUP - g) * LANES) % 64;
+        if (done % 64 == 0) words[done / 64 - 1] = word, word = 0;
     }
     for (size_t k = done; k < count; k += LANES) {
-        const char *next = keys + k * LANE_BYTES;
-        word |= head_step(&order, &scan,
-                          count - k < LANES ? vec_load_first(next, count - k) : vec_load(next),
-                          mask_first(min_size(count - k, LANES)))
-                << (k - done);
+        judged last =
+            find_heads(&order, &scan, load_within(keys, k, count), lanes_within(k, count));
+        next = keep_judged(&last, 1, next);
+        word |= mask_bits(last.kept) << k % 64;
     }
     if (words) words[done / 64] = word;
     heads->disorder = mask_any(scan.disorder);
-    return (size_t)(scan.out - out) / LANE_BYTES;
+    return (size_t)(next - out) / LANE_BYTES;
 }
 
 static size_t keep_heads(const riffle_order *order, riffle_heads *heads, char *out)
@@ -62,27 +62,59 @@ static size_t keep_heads(const riffle_order *order, riffle_heads *heads, char *o
     return heads->count ? WITH_ORDER(keep_heads_as, order, heads, out) : 0;
 }
 
+ALWAYS_INLINE judged find_singles(const vec_order *order, const char *keys, vec_mask present)
+{
+    vec own = vec_load(keys), ranks = ranks_of(order, own);
+    present = mask_and(present, vec_greater(ranks, ranks_of(order, vec_load(keys - LANE_BYTES))));
+    return (judged){
+        own, mask_and(present, vec_greater(ranks_of(order, vec_load(keys + LANE_BYTES)), ranks))};
+}
+
 /* Of the keys between the first and the last. */
 ALWAYS_INLINE size_t keep_inner_singles(const vec_order order, const char *keys, size_t count,
                                         char *out)
 {
-    size_t kept = 0;
-    for (size_t k = 1; k + 1 < count; k += LANES) {
-        vec own = vec_load(keys + k * LANE_BYTES), ranks = ranks_of(&order, own);
-        vec_mask single =
-            mask_and(vec_greater(ranks, ranks_of(&order, vec_load(keys + (k - 1) * LANE_BYTES))),
-                     vec_greater(ranks_of(&order, vec_load(keys + (k + 1) * LANE_BYTES)), ranks));
-        if (k + LANES >= count) single = mask_and(single, mask_first(count - 1 - k));
-        vec_keep(own, single, out + kept * LANE_BYTES);
-        kept += mask_count(single);
+    char *next = out;
+    size_t k = 1;
+    for (; k + GROUP * LANES < count; k += GROUP * LANES) {
+        judged group[GROUP];
+        UNROLLED
+        for (size_t g = 0; g < GROUP; g++)
+            group[g] = find_singles(&order, keys + (k + g * LANES) * LANE_BYTES, mask_first(LANES));
+        next = keep_judged(group, GROUP, next);
     }
-    return kept;
+    for (; k + 1 < count; k += LANES) {
+        judged last = find_singles(&order, keys + k * LANE_BYTES, lanes_within(k, count - 1));
+        next = keep_judged(&last, 1, next);
+    }
+    return (size_t)(next - out) / LANE_BYTES;
 }
 
 ALWAYS_INLINE bool next_differs(const riffle_order *order, const char *keys, size_t index)
 {
     return riffle_rank_sized(order, LANE_BYTES, keys, index) !=
            riffle_rank_sized(order, LANE_BYTES, keys, index + 1);
+}
+
+ALWAYS_INLINE bool is_strict_as(const vec_order order, const char *keys, size_t count)
+{
+    vec before = rank_everywhere(&order, keys);
+    vec_mask rising = mask_first(LANES);
+    size_t k = 1;
+    for (; k + LANES <= count; k += LANES) {
+        vec ranks = ranks_of(&order, vec_load(keys + k * LANE_BYTES));
+        rising = mask_and(rising, vec_greater(ranks, vec_shift_in(before, ranks)));
+        before = ranks;
+    }
+    vec ranks = ranks_of(&order, vec_load_first(keys + k * LANE_BYTES, count - k));
+    vec_mask last =
+        mask_and(mask_first(count - k), vec_greater(ranks, vec_shift_in(before, ranks)));
+    return mask_count(rising) + mask_count(last) == LANES + count - k;
+}
+
+static bool is_strict(const riffle_order *order, const char *keys, size_t count)
+{
+    return count < 2 || WITH_ORDER(is_strict_as, order, keys, count);
 }
 
 static size_t keep_singles(const riffle_order *order, const char *keys, size_t count, char *out)

@@ -14,8 +14,9 @@
 typedef struct matching {
     /* a and then b, each followed by LANE_MAX, after a vector that stands before a. */
     _Alignas(CACHE_LINE) lane ranks[TILE_KEYS + 8 * LANES];
-    _Alignas(CACHE_LINE) lane results[TILE_KEYS + 2 * LANES];
+    _Alignas(CACHE_LINE) lane results[TILE_KEYS + (WALKS + 1) * LANES];
     lane *a, *b;
+    uintptr_t next_a, next_b; /* the keys to prefetch, at the pace of the walks */
 } matching;
 
 /* The results are how many keys of b are below each of a, or with `values`, the first that is not.
@@ -39,53 +40,55 @@ ALWAYS_INLINE vec match_step(const lane *a, const lane *b, size_t *i, size_t *j,
     return results;
 }
 
+/* A walk that has ended marks time. Its steps spill past its results, so those of the next start a
+ * vector later, and are moved up at the end. */
 ALWAYS_INLINE void match_all(matching *tile, size_t a_count, size_t b_count, bool values)
 {
     const lane *a = tile->a, *b = tile->b;
-    size_t i[WALKS], j[WALKS], ends[WALKS];
+    const uintptr_t next_a = tile->next_a, next_b = tile->next_b;
+    size_t i[WALKS], j[WALKS], starts[WALKS + 1] = {[WALKS] = a_count}, goal = a_count;
     UNROLLED
     for (size_t w = 0; w < WALKS; w++) {
-        i[w] = a_count * w / WALKS;
-        ends[w] = a_count * (w + 1) / WALKS;
+        i[w] = starts[w] = w && b_count > 4 * a_count
+                               ? count_below(a, 1, a_count, b[b_count * w / WALKS])
+                               : a_count * w / WALKS;
         j[w] = w ? count_below(b, 1, b_count, a[i[w]]) : 0;
+        goal += starts[w];
     }
-    for (;;) {
-        size_t rounds = SIZE_MAX;
+    /* No walk passes its end, so the sums are equal only when all have reached it. */
+    for (size_t reached = 0; reached < goal;) {
+        vec results[WALKS];
+        lane *to[WALKS];
+        reached = 0;
+        UNROLLED
+        for (size_t w = 0; w < WALKS; w++) {
+            prefetch(next_a + i[w] * LANE_BYTES);
+            prefetch(next_b + j[w] * LANE_BYTES);
+            to[w] = tile->results + w * LANES + i[w];
+            results[w] = match_step(a, b, &i[w], &j[w], values);
+            reached += i[w] = min_size(i[w], starts[w + 1]);
+        }
         UNROLLED
         for (size_t w = 0; w < WALKS; w++)
-            rounds = min_size(rounds, (ends[w] - i[w]) / LANES);
-        if (rounds == 0) break;
-        for (; rounds > 0; rounds--) {
-            UNROLLED
-            for (size_t w = 0; w < WALKS; w++) {
-                lane *to = tile->results + i[w];
-                vec_store(to, match_step(a, b, &i[w], &j[w], values));
-            }
-        }
+            vec_store(to[w], results[w]);
     }
-    /* A walk's last step spills into the next one's results, so those are put back. */
-    UNROLLED
-    for (size_t w = WALKS; w-- > 0;) {
-        const vec next = vec_load(tile->results + ends[w]);
-        while (i[w] < ends[w]) {
-            lane *to = tile->results + i[w];
-            vec_store(to, match_step(a, b, &i[w], &j[w], values));
-        }
-        vec_store(tile->results + ends[w], next);
-    }
+    for (size_t w = 1; w < WALKS; w++)
+        for (size_t k = starts[w]; k < starts[w + 1]; k += LANES)
+            vec_store(tile->results + k, vec_load(tile->results + w * LANES + k));
 }
 
 /* False if a side is unsorted. */
-ALWAYS_INLINE bool stage_sides(const vec_order order, const riffle_sides *keys, matching *tile,
-                               size_t lookahead)
+ALWAYS_INLINE bool stage_sides(const vec_order order, const riffle_sides *keys, matching *tile)
 {
     size_t a_end = (keys->a_count / LANES + 1) * LANES, b_end = (keys->b_count / LANES + 1) * LANES;
     tile->a = tile->ranks + LANES;
     tile->b = tile->a + a_end + LANES;
+    tile->next_a = (uintptr_t)keys->a + RIFFLE_MATCH_BYTES;
+    tile->next_b = (uintptr_t)keys->b + RIFFLE_MATCH_BYTES;
     vec_store(tile->a + a_end, vec_splat(LANE_MAX));
     vec_store(tile->b + b_end, vec_splat(LANE_MAX));
-    return scan_ranks(&order, keys->a, keys->a_count, RANKS_UPWARD, tile->a, lookahead) &&
-           scan_ranks(&order, keys->b, keys->b_count, RANKS_UPWARD, tile->b, lookahead);
+    return scan_ranks(&order, keys->a, keys->a_count, RANKS_UPWARD, tile->a, 0) &&
+           scan_ranks(&order, keys->b, keys->b_count, RANKS_UPWARD, tile->b, 0);
 }
 
 static void place_sorted(const riffle_order *order, const riffle_sides *keys, bool right,
@@ -94,7 +97,7 @@ static void place_sorted(const riffle_order *order, const riffle_sides *keys, bo
     matching tile;
     loose_size *places = (loose_size *)out;
     const size_t count = keys->a_count, b_count = keys->b_count;
-    size_t matched = WITH_ORDER(stage_sides, order, keys, &tile, 0) ? count : 0;
+    size_t matched = WITH_ORDER(stage_sides, order, keys, &tile) ? count : 0;
     while (right && matched && tile.a[matched - 1] == LANE_MAX)
         matched--;
     for (size_t k = 0; right && k < matched; k += LANES)
@@ -107,34 +110,44 @@ static void place_sorted(const riffle_order *order, const riffle_sides *keys, bo
 }
 
 /* `keys` are those of the ranks from `first` on. */
-ALWAYS_INLINE size_t keep_step(const matching *tile, size_t first, vec keys, vec_mask present,
-                               bool in_b, char *out)
+ALWAYS_INLINE judged judge_found(const matching *tile, size_t first, vec keys, vec_mask present,
+                                 bool in_b)
 {
-    vec ranks = vec_load(tile->a + first), found = vec_load(tile->results + first);
-    vec_mask kept = mask_and(present, vec_differs(ranks, vec_load(tile->a + first - 1)));
+    const lane *a = tile->ranks + LANES + first;
+    vec ranks = vec_load(a), found = vec_load(tile->results + first);
+    present = mask_and(present, vec_differs(ranks, vec_load(a - 1)));
     /* What was found is no lower than the rank, and the rank below LANE_MAX. */
-    kept = mask_and(kept, in_b ? vec_greater(vec_add(ranks, vec_splat(1)), found)
-                               : vec_greater(found, ranks));
-    vec_keep(keys, kept, out);
-    return mask_count(kept);
+    return (judged){keys, mask_and(present, in_b ? vec_greater(vec_add(ranks, vec_splat(1)), found)
+                                                 : vec_greater(found, ranks))};
 }
 
 ALWAYS_INLINE size_t keep_found(const matching *tile, const char *keys, size_t count, bool in_b,
                                 char *out)
 {
-    size_t kept = 0, k = 0;
-    for (; k + LANES <= count; k += LANES)
-        kept += keep_step(tile, k, vec_load(keys + k * LANE_BYTES), mask_first(LANES), in_b,
-                          out + kept * LANE_BYTES);
-    return kept + keep_step(tile, k, vec_load_first(keys + k * LANE_BYTES, count - k),
-                            mask_first(count - k), in_b, out + kept * LANE_BYTES);
+    char *next = out;
+    size_t k = 0;
+    for (; k + GROUP * LANES <= count; k += GROUP * LANES) {
+        judged group[GROUP];
+        UNROLLED
+        for (size_t g = 0; g < GROUP; g++)
+            group[g] =
+                judge_found(tile, k + g * LANES, vec_load(keys + (k + g * LANES) * LANE_BYTES),
+                            mask_first(LANES), in_b);
+        next = keep_judged(group, GROUP, next);
+    }
+    for (; k < count; k += LANES) {
+        judged last =
+            judge_found(tile, k, load_within(keys, k, count), lanes_within(k, count), in_b);
+        next = keep_judged(&last, 1, next);
+    }
+    return (size_t)(next - out) / LANE_BYTES;
 }
 
 static size_t keep_matches(const riffle_order *order, const riffle_sides *keys, bool in_b,
-                           char *out, size_t lookahead)
+                           char *out)
 {
     matching tile;
-    if (!keys->a_count || !WITH_ORDER(stage_sides, order, keys, &tile, lookahead)) return 0;
+    if (!WITH_ORDER(stage_sides, order, keys, &tile)) return RIFFLE_UNSORTED_TILE;
     /* The highest rank looks like padding, so it is settled apart. */
     size_t count = keys->a_count;
     if (tile.a[count - 1] == LANE_MAX) count = count_below(tile.a, 1, count, LANE_MAX);

@@ -63,7 +63,7 @@ ALWAYS_INLINE vec vec_select(vec_mask mask, vec if_true, vec if_false)
 }
 
 ALWAYS_INLINE vec_mask mask_none(void) { return 0; }
-ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return a | b; }
+ALWAYS_INLINE vec_mask mask_or(vec_mask a, vec_mask b) { return MASK_OP(or)(a, b); }
 ALWAYS_INLINE vec_mask mask_and(vec_mask a, vec_mask b) { return a & b; }
 ALWAYS_INLINE vec_mask mask_not(vec_mask mask) { return MASK_OP(not )(mask); }
 ALWAYS_INLINE bool mask_any(vec_mask mask) { return mask != 0; }

@@ -49,11 +49,12 @@ FUNCTION u64 choose_match(key_kind kind, asof_rule rule, GLOBAL const char *key,
     if (is_missing(kind, key)) return none;
     if (after != none && is_missing(kind, key_at(kind, rule.right, after))) after = none;
     u64 match = before == none ? after : before;
-    if (before != none && after != none)
-        match = distance_between(kind, key, key_at(kind, rule.right, after)) <=
-                        distance_between(kind, key, key_at(kind, rule.right, before))
-                    ? after
-                    : before;
+    if (before != none && after != none) {
+        /* Arithmetic, because no branch predictor can guess it. */
+        u64 nearer = distance_between(kind, key, key_at(kind, rule.right, after)) <=
+                     distance_between(kind, key, key_at(kind, rule.right, before));
+        match += (after - before) & (0 - nearer);
+    }
     if (rule.tolerance == NO_TOLERANCE || match == none) return match;
     return distance_between(kind, key, key_at(kind, rule.right, match)) <= rule.tolerance ? match
                                                                                           : none;
