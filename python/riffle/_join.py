@@ -28,7 +28,7 @@ def _kind(how: str, direction: str) -> int:
 
 def _columns(side: Any) -> Sequence[Any]:
     is_several = isinstance(side, list | tuple) and len(side) > 0 and not np.isscalar(side[0])
-    return side if is_several else [side]  # type: ignore[no-any-return]
+    return side if is_several else [side]
 
 
 def _by_columns(by: Any) -> tuple[Any, ...]:
@@ -51,12 +51,12 @@ def _tolerance(given: Any, keys: np.dtype[Any]) -> Any:
         given = np.timedelta64(given)
     if isinstance(given, np.timedelta64) != (keys.kind in "Mm"):
         raise TypeError("times, and only they, take a timedelta as their tolerance")
-    if np.ndim(given) != 0 or not given >= 0 * given:
-        raise ValueError(f"tolerance is {given}; it must be one finite value that is not negative")
+    if np.ndim(given) != 0 or not given >= np.zeros_like(given):
+        raise ValueError(f"tolerance is {given}; it must be one value that is not negative")
     if keys.kind in "Mm":
-        given = given // np.timedelta64(1, np.datetime_data(keys))
+        given = given // np.ones((), keys.str.replace("M8", "m8"))
     if keys.kind in "biuMm":
-        return np.array(min(int(given), 2**64 - 1), np.uint64)
+        return np.array(int(min(np.asarray(given).item(), 2**64 - 1)), np.uint64)
     return exactly(given, np.dtype(np.float64), "tolerance")
 
 

@@ -9,11 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import riffle
-from riffle._join import join, join_size
-from riffle._sorted import (
+from riffle import (
     SortedIndex,
     difference,
     intersect,
+    join,
+    join_size,
     reduce_by_key,
     run_lengths,
     searchsorted,
