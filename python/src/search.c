@@ -27,7 +27,8 @@ static reading run_create(sorted_call *call, PyObject *const *arguments)
     reading outcome = read_keys(call, arguments[0], &keys);
     if (outcome != READ_OK) return outcome;
     held_index *held = PyMem_Malloc(sizeof *held);
-    PyObject *capsule = held ? PyCapsule_New(held, INDEX_NAME, destroy_index) : PyErr_NoMemory();
+    if (!held) return PyErr_NoMemory(), READ_FAILED;
+    PyObject *capsule = PyCapsule_New(held, INDEX_NAME, destroy_index);
     if (!capsule) {
         PyMem_Free(held);
         return READ_FAILED;

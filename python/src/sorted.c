@@ -123,7 +123,7 @@ static reading run_runs(sorted_call *call, PyObject *const *arguments)
 {
     long fold = PyLong_AsLong(arguments[2]);
     riffle_view keys, out, out_values;
-    array values;
+    array values = {0};
     reading outcome = read_keys(call, arguments[0], &keys);
     if (outcome == READ_OK && fold < RUN_LENGTHS)
         outcome = read_argument(call, arguments[1], &values);

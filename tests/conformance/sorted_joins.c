@@ -48,8 +48,8 @@ TEST(sorted_joins_match_all_pairs)
 static long double number_of(const key_source *source, const void *key)
 {
     riffle_type type = source->order.type == RIFFLE_TIME64 ? RIFFLE_I64 : source->order.type;
-    double real;
-    int64_t whole;
+    double real = 0;
+    int64_t whole = 0;
     riffle_view given = riffle_view_1d(type, key, 1);
     CHECK_OK(riffle_cast(
         NULL, given, type >= RIFFLE_F16 ? RIFFLE_VIEW(&real, 1) : RIFFLE_VIEW(&whole, 1), NULL));

@@ -30,21 +30,18 @@ static void place(const joining *work, key_list left, bool right, index_cell *pl
 static size_t find_ranges(riffle_pieces *pieces, const riffle_piece *piece)
 {
     const joining *work = (const joining *)pieces;
-    size_t begin, total = 0;
+    size_t begin;
     const key_list left = left_piece(work, piece, &begin);
-    index_cell *starts = (index_cell *)piece->room, *sizes = starts + left.count;
+    size_t *starts = (size_t *)piece->room, *sizes = starts + left.count;
     place(work, left, false, starts);
     place(work, left, true, sizes);
     for (size_t i = left.count; i > 0 && is_missing(work->kind, key_at(work->kind, left, i - 1));
          i--)
         sizes[i - 1] = 0;
-    const size_t least = work->job->how == RIFFLE_JOIN_LEFT, none = work->right.count;
-    for (size_t i = 0; i < left.count; i++) {
-        size_t matched = 0 - (size_t)(sizes[i] > starts[i]);
-        sizes[i] = ((sizes[i] - starts[i]) & matched) | (least & ~matched);
-        starts[i] = (starts[i] & matched) | (none & ~matched);
-        total += sizes[i];
-    }
+    size_t none = work->right.count,
+           total = riffle_sorted_kernels_for(sizeof none)
+                       ->size_ranges(starts, sizes, left.count, work->job->how == RIFFLE_JOIN_LEFT,
+                                     none);
     /* The sum cannot have wrapped unless the product does. */
     size_t most;
     if (!__builtin_mul_overflow(left.count, none, &most)) return total;
@@ -53,32 +50,15 @@ static size_t find_ranges(riffle_pieces *pieces, const riffle_piece *piece)
     return total;
 }
 
-/* Each key writes a few pairs whether it has them or not, so that short ranges need no branch. */
 static void write_pairs(const riffle_pieces *pieces, const riffle_piece *piece, size_t fitting)
 {
-    enum { AT_ONCE = 4 };
     const joining *work = (const joining *)pieces;
     size_t begin, count = left_piece(work, piece, &begin).count;
-    const index_cell *starts = (const index_cell *)piece->room, *sizes = starts + count;
-    index_cell *lefts = work->left_indices + piece->first,
-               *rights = work->right_indices + piece->first;
-    for (size_t i = 0, done = 0; done < fitting; i++) {
-        const size_t size = sizes[i], start = starts[i];
-        size_t k = 0;
-        if (done + size + AT_ONCE <= fitting) {
-            do {
-                for (size_t n = 0; n < AT_ONCE; n++)
-                    lefts[done + k + n] = begin + i;
-                for (size_t n = 0; n < AT_ONCE; n++)
-                    rights[done + k + n] = start + k + n;
-            } while ((k += AT_ONCE) < size);
-        }
-        for (; k < size && done + k < fitting; k++) {
-            lefts[done + k] = begin + i;
-            rights[done + k] = start + k;
-        }
-        done += size;
-    }
+    const size_t *starts = (const size_t *)piece->room;
+    riffle_sorted_kernels_for(sizeof *starts)
+        ->write_pairs(starts, starts + count, begin, fitting,
+                      (char *)(work->left_indices + piece->first),
+                      (char *)(work->right_indices + piece->first));
 }
 
 ALWAYS_INLINE void match_rows(key_kind kind, asof_rule rule, key_list left, index_cell *places)

@@ -37,6 +37,11 @@ static size_t find_heads(riffle_pieces *pieces, const riffle_piece *piece)
                           riffle_piece_start(pieces, work->keys.count, piece->index + 1) - begin,
                           begin > 0, LOOKAHEAD_BYTES >> floor_log2(kind->order.bytes),
                           pieces->emit ? (uint64_t *)piece->room : NULL};
+    const riffle_runs_job *job = work->job;
+    if (job->fold < RIFFLE_RUN_FIRST) {
+        heads.values = (uintptr_t)riffle_element(job->values, begin, job->value_bytes);
+        heads.value_bytes = job->value_bytes;
+    }
     size_t count = kind->opaque ? keep_opaque_heads(*kind, &heads, piece->keys)
                                 : riffle_sorted_kernels_for(kind->order.bytes)
                                       ->keep_heads(&kind->order, &heads, piece->keys);

@@ -25,7 +25,9 @@ typedef struct riffle_heads {
     bool continues;   /* the key before the first exists, and may be in its run */
     size_t lookahead; /* as in riffle_traffic */
     uint64_t *bits;   /* null, or count / 64 + 1 words that receive a bit for each key */
-    bool disorder;    /* set if a key belongs before the previous one */
+    uintptr_t values; /* of `value_bytes` each, which are fetched beside the keys */
+    size_t value_bytes;
+    bool disorder; /* set if a key belongs before the previous one */
 } riffle_heads;
 
 typedef enum riffle_run_combiner {
@@ -58,9 +60,16 @@ typedef struct riffle_sorted_kernels {
     /* How many keys equal the first before one differs. */
     size_t (*run_length)(const riffle_order *order, const char *keys, size_t count);
 
-    /* Only for 64 bits. Lists `first` plus the position of each set bit, and returns their number.
+    /* The next three exist only for 64 bits. */
+    /* Lists `first` plus the position of each set bit, and returns their number.
      */
     size_t (*list_bits)(uint64_t bits, size_t first, size_t *list);
+    /* Turns the ends of ranges into their sizes, and returns the sum. An empty range gets the size
+     * `least` and the start `none`. */
+    size_t (*size_ranges)(size_t *starts, size_t *ends, size_t count, size_t least, size_t none);
+    /* The first `count` pairs of the left rows from `first_row` on with their ranges. */
+    void (*write_pairs)(const size_t *starts, const size_t *sizes, size_t first_row, size_t count,
+                        char *left_indices, char *right_indices);
 
     /* Run r is the items from starts[r] - starts[0] up to the next. It may read the slack after
      * them. Floats are added in the same order on every instruction set. */

@@ -145,5 +145,5 @@ riffle_status riffle_plan_sums(const riffle_device *device, size_t count, size_t
 
 riffle_status riffle_run_sums(const riffle_walk *walk, riffle_address counts, size_t count)
 {
-    return sum_counts(NULL, walk, counts, count, NULL);
+    return sum_counts(NULL, walk, counts, count, &(size_t){0});
 }

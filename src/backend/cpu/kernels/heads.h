@@ -23,7 +23,9 @@ ALWAYS_INLINE vec rank_everywhere(const vec_order *order, const char *key)
 ALWAYS_INLINE size_t keep_heads_as(const vec_order order, riffle_heads *heads, char *out)
 {
     const char *keys = heads->keys;
-    const size_t count = heads->count, lookahead = heads->lookahead;
+    const size_t count = heads->count, lookahead = heads->lookahead,
+                 value_bytes = heads->value_bytes;
+    const uintptr_t values = heads->values;
     uint64_t *words = heads->bits, word = !heads->continues;
     head_scan scan = {rank_everywhere(&order, heads->continues ? keys - LANE_BYTES : keys),
                       mask_none()};
@@ -31,14 +33,19 @@ ALWAYS_INLINE size_t keep_heads_as(const vec_order order, riffle_heads *heads, c
     size_t done = 0;
     while (done + GROUP * LANES <= count) {
         judged group[GROUP];
+        vec_mask any = mask_none();
+        for (size_t line = 0; line < GROUP * LANES * value_bytes; line += CACHE_LINE)
+            __builtin_prefetch((const void *)(values + done * value_bytes + line), 0, 2);
         UNROLLED
         for (size_t g = 0; g < GROUP; g++) {
             const char *from = keys + (done + g * LANES) * LANE_BYTES;
             if (g * VECTOR_BYTES % CACHE_LINE == 0)
                 prefetch((uintptr_t)from + lookahead * LANE_BYTES);
             group[g] = find_heads(&order, &scan, vec_load(from), mask_first(LANES));
+            any = mask_or(any, group[g].kept);
         }
-        next = keep_judged(group, GROUP, next);
+        /* A group of few keys would mislead the branch predictor too often. */
+        if (GROUP * LANES < 32 || mask_any(any)) next = keep_judged(group, GROUP, next);
         done += GROUP * LANES;
         if (!words) continue;
         UNROLLED

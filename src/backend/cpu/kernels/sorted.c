@@ -58,6 +58,9 @@ ALWAYS_INLINE vec_mask lanes_within(size_t first, size_t count)
 #if LANE_BITS > 8
 #include "match.h"
 #endif
+#if LANE_BITS == 64
+#include "pairs.h"
+#endif
 
 const riffle_sorted_kernels VERSIONED(sorted_kernels) = {
     .build_tree = build_tree,
@@ -72,6 +75,8 @@ const riffle_sorted_kernels VERSIONED(sorted_kernels) = {
     .run_length = run_length,
 #if LANE_BITS == 64
     .list_bits = list_bits,
+    .size_ranges = size_ranges,
+    .write_pairs = write_pairs,
 #endif
     .fold_runs = fold_runs,
 };

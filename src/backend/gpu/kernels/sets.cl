@@ -42,10 +42,9 @@ FUNCTION set_cut cut_sets(key_kind kind, set_pair pair, u64 position)
         cut.a = cross_lists(kind, pair.a, pair.b, position);
         cut.b = position - cut.a;
         from_a = a_is_next(kind, pair.a, pair.b, cut.a, cut.b);
-    } else if (from_a) {
-        cut.a = position;
     } else {
-        cut.b = position;
+        cut.a = from_a ? position : cut.a;
+        cut.b = from_a ? cut.b : position;
     }
     GLOBAL const char *key = from_a ? key_at(kind, pair.a, cut.a) : key_at(kind, pair.b, cut.b);
     cut.a = back_up(kind, pair.a, cut.a, key);
