@@ -89,6 +89,15 @@ def unique(dtype: Any, count: int, _: str) -> Case:
     return Case(lambda: riffle.unique(keys), column.unique, lambda found: found.to_numpy())
 
 
+def strings(dtype: Any, count: int, job: str) -> Case:
+    """Of 16 bytes for the 32-bit types, and 32 for the others."""
+    keys = random_array(dtype, 4 * count).view(f"S{4 * np.dtype(dtype).itemsize}")
+    if job == "sort":
+        return Case(lambda: riffle.sort(keys), lambda: np.sort(keys))
+    a, b = np.sort(keys.reshape(2, -1))
+    return Case(lambda: riffle.merge(a, b), lambda: np.sort(np.concatenate((a, b)), kind="stable"))
+
+
 def rows() -> Iterator[tuple[Callable[..., Case], str, str, float]]:
     yield from ((search, order, "NumPy", 2) for order in ("random", "index", "sorted needles"))
     yield from ((join, how, "Polars", 2) for how in ("inner", "left"))
@@ -96,6 +105,7 @@ def rows() -> Iterator[tuple[Callable[..., Case], str, str, float]]:
     folds = ("sum, runs of 8", "sum, runs of 1000", "max, runs of 8")
     yield from ((reduce_by_key, variant, "Polars", 2) for variant in folds)
     yield unique, "runs of 4", "Polars", 1
+    yield from ((strings, job, "NumPy", 1) for job in ("sort", "merge"))
 
 
 def main(words: list[str]) -> int:
@@ -103,6 +113,8 @@ def main(words: list[str]) -> int:
     missed = 0
     for (make, variant, peer, floor), size, kind in itertools.product(rows(), SIZES, TYPES):
         job, count = f"{make.__name__}, {variant}", SIZES[size]
+        if make is strings and (count > 10**6 or kind.startswith("f")):
+            continue
         if not all(word in f" {job} {kind} {size} " for word in words):
             continue
         cases = [

@@ -214,6 +214,22 @@ def test_refusals(call, error, message):
         call()
 
 
+def test_a_graph_keeps_lists_of_arguments(device):
+    def work(a, b, groups, names):
+        asof = join(a, b, "asof", (groups, groups), tolerance=2)
+        return *intersect(a, b, a, return_indices=True), *asof, riffle.sort(names)
+
+    fused = riffle.fuse(work)
+    for seed in range(2):
+        keys = np.random.default_rng(seed).integers(0, 500, (3, 300), np.int32)
+        inputs = on(device, *np.sort(keys[:2]), keys[2] % 3, keys[2].astype("S3"))
+        expected = tuple(map(np.asarray, work(*inputs)))
+        check(tuple(fused(*inputs)), expected)
+        with riffle.Stream(device):
+            queued = work(*inputs)
+        check(queued, expected)
+
+
 def test_they_chain_in_a_graph_without_waiting_for_lengths(device):
     index = SortedIndex(*on(device, np.arange(0, 900, 3)))
 

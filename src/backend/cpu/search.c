@@ -78,7 +78,7 @@ void riffle_place_sorted(const key_kind *kind, key_list keys, key_list needles, 
         search_batches(kind, keys, (search_tree){0}, needles, right, places);
         for (size_t k = 0; k < needles.count; k++)
             places[k] += range[0];
-    } else if (riffle_has_tiles(kind)) {
+    } else if (riffle_has_tiles(kind) && keys.count) {
         place_by_tiles(kind, keys, needles, right, tile_bytes, range[0], places);
     } else {
         for (size_t k = 0, place = 0; k < needles.count; k++) {

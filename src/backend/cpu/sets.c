@@ -34,8 +34,10 @@ static size_t keep_heads(const riffle_order *order, const char *keys, size_t cou
 static size_t keep_all_or_none(const combining *work, const riffle_order *order, key_list keys,
                                unsigned lists, char *out)
 {
-    if (work->pair.keeps & lists)
-        return keep_heads(order, keys.keys, keys.count, work->lookahead, out);
+    bool kept = work->pair.keeps & lists;
+    if (kept && riffle_sorted_kernels_for(order->bytes)->is_strict(order, keys.keys, keys.count))
+        return memcpy(out, keys.keys, keys.count * order->bytes), keys.count;
+    if (kept) return keep_heads(order, keys.keys, keys.count, work->lookahead, out);
     bool sorted = !work->pieces.job->verify ||
                   riffle_kernels_for(order->bytes)->is_sorted(order, keys.keys, keys.count);
     return sorted ? 0 : RIFFLE_UNSORTED_TILE;
