@@ -86,7 +86,7 @@ def join(
     A match is at most `tolerance` away, and with `by=(left_column, right_column)` in the same
     group. Each side of `by` may be a list of integer columns.
 
-    The other joins first find their size, unless `capacity` gives the most pairs to allow.
+    The other joins find their own size, unless `capacity` gives the most pairs to allow.
     """
     kind = _kind(how, direction)
     columns = () if by is None else _by_columns(by)
@@ -117,4 +117,4 @@ def join_size(
     """The number of pairs that `join` would give, in time that does not grow with it."""
     keys = keys_together((left, right), ("left", "right"))
     kind = _kind(how, "backward")
-    return _count(_core.join(*keys, kind, None, (), None, descending, assume_sorted, None))
+    return _count(_core.join(*keys, kind, None, (), ..., descending, assume_sorted, None))

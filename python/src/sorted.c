@@ -1,5 +1,6 @@
 /* Set operations, joins and runs. */
 #include "sorted.h"
+#include "streams.h"
 
 typedef enum set_kind { INTERSECT, UNION, DIFFERENCE, SYMMETRIC_DIFFERENCE } set_kind;
 
@@ -72,11 +73,47 @@ static bool pairs_fit(riffle_device *device, size_t pairs)
                  info->name);
 }
 
+static reading join_into(sorted_call *call, const riffle_view *left, const riffle_view *right,
+                         size_t capacity, const riffle_join_options *options)
+{
+    bool is_counted = options->how < RIFFLE_JOIN_BACKWARD || left->length;
+    riffle_view out[2];
+    if (!pairs_fit(call->device, capacity) ||
+        !add_list(call, index_dtype(), capacity, is_counted, &out[0]) ||
+        !add_list(call, index_dtype(), capacity, is_counted, &out[1]))
+        return READ_FAILED;
+    call->bytes += 2 * view_bytes(out);
+    return start_call(call) ? finish_call(call, riffle_join(call->stream, *left, *right, out[0],
+                                                            out[1], options))
+                            : READ_FAILED;
+}
+
+/* Gives the pairs, or else their number. Unused pages of a large host array cost nothing, so there
+ * a guess at the size usually saves a pass. */
+static reading join_or_count(sorted_call *call, const riffle_view *left, const riffle_view *right,
+                             bool may_join, const riffle_join_options *options)
+{
+    enum { LEAST_GUESS = 1 << 20 };
+    size_t guess = 2 * left->shape[0];
+    if (may_join && !call->device && guess >= LEAST_GUESS && !users_streams) {
+        if (join_into(call, left, right, guess, options) == READ_OK) return READ_OK;
+        /* Any other cause of the failure will show again. */
+        PyErr_Clear();
+        call->is_counted = false;
+        if (PyList_SetSlice(call->results, 0, PY_SSIZE_T_MAX, NULL) < 0) return READ_FAILED;
+    }
+    riffle_view size;
+    return add_list(call, index_dtype(), 1, false, &size) && start_call(call)
+               ? finish_call(call, riffle_join_size(call->stream, *left, *right, size, options))
+               : READ_FAILED;
+}
+
 /* (left, right, a riffle_join_kind, a tolerance or None, a tuple of by columns, capacity). The
- * capacity is None to ask for the size, and is ignored by an as-of join. */
+ * capacity is Ellipsis to ask for the size, None if the pairs will do too, and ignored by an as-of
+ * join. */
 static reading run_join(sorted_call *call, PyObject *const *arguments)
 {
-    riffle_view left, right, by[2][RIFFLE_MAX_BY], out[2];
+    riffle_view left, right, by[2][RIFFLE_MAX_BY];
     array tolerance;
     riffle_join_options options = {(riffle_join_kind)PyLong_AsLong(arguments[2]),
                                    call->descending,
@@ -91,21 +128,11 @@ static reading run_join(sorted_call *call, PyObject *const *arguments)
     if (outcome == READ_OK && options.tolerance) outcome = read_array(arguments[3], &tolerance);
     if (outcome != READ_OK) return outcome;
     if (options.tolerance) make_scalar_if_possible(&tolerance);
-    if (arguments[5] == Py_None)
-        return add_list(call, index_dtype(), 1, false, out) && start_call(call)
-                   ? finish_call(call,
-                                 riffle_join_size(call->stream, left, right, out[0], &options))
-                   : READ_FAILED;
-    bool is_asof = options.how >= RIFFLE_JOIN_BACKWARD, is_counted = !is_asof || left.length;
-    size_t capacity = is_asof ? left.shape[0] : PyLong_AsSize_t(arguments[5]);
-    if (PyErr_Occurred() || !pairs_fit(call->device, capacity) ||
-        !add_list(call, index_dtype(), capacity, is_counted, &out[0]) ||
-        !add_list(call, index_dtype(), capacity, is_counted, &out[1]))
-        return READ_FAILED;
-    call->bytes += 2 * view_bytes(out);
-    return start_call(call)
-               ? finish_call(call, riffle_join(call->stream, left, right, out[0], out[1], &options))
-               : READ_FAILED;
+    if (arguments[5] == Py_None || arguments[5] == Py_Ellipsis)
+        return join_or_count(call, &left, &right, arguments[5] == Py_None, &options);
+    size_t capacity =
+        options.how >= RIFFLE_JOIN_BACKWARD ? left.shape[0] : PyLong_AsSize_t(arguments[5]);
+    return PyErr_Occurred() ? READ_FAILED : join_into(call, &left, &right, capacity, &options);
 }
 
 /* Besides the values of riffle_run_fold. */

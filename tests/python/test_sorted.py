@@ -181,6 +181,16 @@ def test_nan_and_nat_follow_the_contract(device):
         check(join(left, right, "asof", tolerance=minute)[1], np.array([2, 0, 2, 2]))
 
 
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_long_join_of_few_or_many_pairs(repeats):
+    left = np.arange(600_000)
+    right = np.repeat(left, repeats)
+    check(join(left, right), (right, np.arange(len(right))))
+    assert join_size(left, right) == len(right)
+    with pytest.raises(ValueError, match="left is not sorted"):
+        join(left[::-1], right)
+
+
 def test_a_join_too_large_for_memory_is_an_error(device):
     (keys,) = on(device, np.zeros(2_000_000, "u1"))
     assert join_size(keys, keys) == 4 * 10**12

@@ -30,15 +30,18 @@ FUNCTION f32 narrow_real_at(key_kind kind, GLOBAL const char *key)
  * distance apart. */
 FUNCTION u64 distance_between(key_kind kind, GLOBAL const char *a, GLOBAL const char *b)
 {
-    i64 first = rank_at(kind, a), second = rank_at(kind, b);
-    if (!kind.order.infinity || first == second)
+    if (!kind.order.infinity) {
+        i64 first = rank_at(kind, a), second = rank_at(kind, b);
         return (u64)MAX(first, second) - (u64)MIN(first, second);
+    }
 #ifdef HAS_DOUBLES
-    if (kind.order.bytes == 8)
-        return DOUBLE_BITS(BITS_DOUBLE((u64)load_bits(a, 8)) - BITS_DOUBLE((u64)load_bits(b, 8))) &
-               (u64)HIGHEST_SIGNED(64);
+    if (kind.order.bytes == 8) {
+        f64 first = BITS_DOUBLE((u64)load_bits(a, 8)), second = BITS_DOUBLE((u64)load_bits(b, 8));
+        return DOUBLE_BITS(first - second) & (first == second ? 0 : (u64)HIGHEST_SIGNED(64));
+    }
 #endif
-    return FLOAT_BITS(narrow_real_at(kind, a) - narrow_real_at(kind, b)) & (u32)HIGHEST_SIGNED(32);
+    f32 first = narrow_real_at(kind, a), second = narrow_real_at(kind, b);
+    return FLOAT_BITS(first - second) & (first == second ? 0 : (u32)HIGHEST_SIGNED(32));
 }
 
 /* Chooses between the right rows on either side of a key. The count of rows stands for none. */
