@@ -45,6 +45,15 @@ static void catch_signals(void)
     signal(SIGXFSZ, SIG_IGN);
 }
 
+/* No signal may come between creating a file and arranging for its removal. */
+static sigset_t hold_signals(void)
+{
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &previous);
+    return previous;
+}
+
 static riffle_status open_draft(const struct stat *existing, size_t bytes)
 {
     /* Replace what a link points to, not the link. */
@@ -55,9 +64,11 @@ static riffle_status open_draft(const struct stat *existing, size_t bytes)
     snprintf(output.draft, sizeof output.draft, "%.*s.riffle-XXXXXX",
              slash ? (int)(slash + 1 - output.target) : 0, output.target);
     catch_signals();
+    sigset_t signals = hold_signals();
     output.descriptor = mkostemp(output.draft, O_CLOEXEC);
-    if (output.descriptor < 0) return fail_to("create");
-    output.has_draft = true;
+    output.has_draft = output.descriptor >= 0;
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    if (!output.has_draft) return fail_to("create");
 
     mode_t mask = umask(0), mode = existing ? existing->st_mode & 0777 : 0666 & ~mask;
     umask(mask);
@@ -92,8 +103,10 @@ int output_temporary(void)
         snprintf(path, sizeof path, "%s-XXXXXX", output.draft);
     else
         snprintf(path, sizeof path, "%s/riffle-XXXXXX", folder && *folder ? folder : "/var/tmp");
+    sigset_t signals = hold_signals();
     int descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor >= 0) unlink(path);
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
     return descriptor;
 }
 

@@ -174,7 +174,6 @@ def test_an_interrupt_leaves_no_draft(tmp_path):
         process.stdin.write(header(shape="(1000,)"))
         while not os.listdir(tmp_path) and process.poll() is None:
             time.sleep(0.01)
-        time.sleep(0.05)
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == -signal.SIGTERM
     assert os.listdir(tmp_path) == []
