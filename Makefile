@@ -1,6 +1,7 @@
 # Shortcuts around CMake and pip. Each installs the Debian or Ubuntu packages that it lacks.
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 60
 VENV = build/venv/bin
 
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libjansson-dev libyaml-dev
@@ -10,6 +11,8 @@ TEST_PACKAGES = g++ libcmocka-dev pocl-opencl-icd oclgrind qemu-user gcc-aarch64
 	graphviz
 LINT_PACKAGES = clang-format clang-tidy libhwy-dev libmimalloc-dev libdnnl-dev libtbb-dev \
 	gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+INSTALL_PACKAGES = git clang ccache
+FUZZ_PACKAGES = clang libclang-rt-dev
 # References for the audit. Older systems lack some, and the tests that need one are then skipped.
 AUDIT_PACKAGES = llvm-19 chromium libbenchmark-dev
 
@@ -23,7 +26,7 @@ check = $(call build,$(1),-DRIFFLE_TESTS=ON -DRIFFLE_WERROR=ON $(2)) && \
 SANITIZED = -DCMAKE_BUILD_TYPE=Sanitized -DRIFFLE_CLI=OFF
 
 .PHONY: all demo install test test-c test-address test-thread test-neon test-python lint bench
-.PHONY: test-parsers test-packages python-tools python clean
+.PHONY: test-parsers test-install fuzz test-packages python-tools python clean
 .NOTPARALLEL:
 
 all:
@@ -76,6 +79,20 @@ test-python: test-packages python
 test-parsers: test-address test-python
 	RIFFLE_COMMAND=$(CURDIR)/build/address/riffle ASAN_OPTIONS=exitcode=70 UBSAN_OPTIONS=exitcode=70 setarch -R \
 	    $(VENV)/pytest -q tests/python/test_audit.py tests/python/test_audit_formats.py
+
+# These two build the library anew, so `make test` leaves them out.
+test-install: python-tools
+	@scripts/install-packages $(BUILD_PACKAGES) $(INSTALL_PACKAGES)
+	$(VENV)/pip install -q build
+	$(VENV)/pytest -q tests/install
+
+# What is found is left in build/fuzz. To repeat it, give that file to the target.
+fuzz:
+	@scripts/install-packages $(BUILD_PACKAGES) $(FUZZ_PACKAGES)
+	$(call build,fuzz,-DCMAKE_C_COMPILER=clang -DRIFFLE_FUZZ=ON -DRIFFLE_WERROR=ON)
+	for name in npy audit tuning; do mkdir -p build/fuzz/corpus/$$name && \
+	    setarch -R build/fuzz/tests/fuzz/fuzz_$$name build/fuzz/corpus/$$name tests/fuzz/seeds/$$name \
+	    -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=build/fuzz/$$name- || exit 1; done
 
 lint: python-tools
 	@scripts/install-packages $(BUILD_PACKAGES) $(PEER_PACKAGES) $(LINT_PACKAGES)

@@ -1,0 +1,16 @@
+# Only the parsers and what they feed are instrumented. They are linked ahead of the library.
+set(checks -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+get_target_property(parsers riffle_cli SOURCES)
+list(FILTER parsers EXCLUDE REGEX "/cli/main.c$")
+add_library(fuzzed STATIC ${parsers} ../../src/tuning/table.c ../../src/base/text.c)
+riffle_configure(fuzzed)
+target_include_directories(fuzzed PUBLIC ../../cli $<TARGET_PROPERTY:riffle_cli,INCLUDE_DIRECTORIES>)
+target_compile_options(fuzzed PUBLIC ${checks} -fsanitize=fuzzer-no-link)
+target_link_options(fuzzed PUBLIC ${checks} -fsanitize=fuzzer)
+target_link_libraries(fuzzed PUBLIC riffle_static ${JANSSON_LIBRARY} ${YAML_LIBRARY} m)
+
+foreach(name npy audit tuning)
+  add_executable(fuzz_${name} ${name}.c)
+  riffle_configure(fuzz_${name})
+  target_link_libraries(fuzz_${name} PRIVATE fuzzed)
+endforeach()
