@@ -1,88 +1,9 @@
-/* Fails the first allocation of a scenario, then the second, and so on until it succeeds. It does
- * so once with a single failure and once with all later ones failing too. The scenario must succeed
- * or report that memory ran out, and must leave nothing allocated. */
-#include "unit.h"
+/* Scenarios in which every allocation fails in turn. */
+#include "failing_allocations.h"
 
 #include "base/status.h"
 
 #include <dlpack/dlpack.h>
-#include <errno.h>
-
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for wrapped functions */
-void *__real_malloc(size_t bytes), *__wrap_malloc(size_t bytes);
-void *__real_calloc(size_t count, size_t bytes), *__wrap_calloc(size_t count, size_t bytes);
-void *__real_realloc(void *memory, size_t bytes), *__wrap_realloc(void *memory, size_t bytes);
-int __real_posix_memalign(void **memory, size_t alignment, size_t bytes);
-int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes);
-void __real_free(void *memory), __wrap_free(void *memory);
-
-static long until_failure = -1, live, failures;
-static bool lasting;
-
-static bool allowed(void)
-{
-    if (until_failure-- != 0) return true;
-    until_failure = lasting ? 0 : -1;
-    failures++;
-    return false;
-}
-
-static void *counted(void *memory) { return live += memory != NULL, memory; }
-
-void *__wrap_malloc(size_t bytes) { return allowed() ? counted(__real_malloc(bytes)) : NULL; }
-void *__wrap_calloc(size_t count, size_t bytes)
-{
-    return allowed() ? counted(__real_calloc(count, bytes)) : NULL;
-}
-void *__wrap_realloc(void *memory, size_t bytes)
-{
-    return !memory ? __wrap_malloc(bytes) : allowed() ? __real_realloc(memory, bytes) : NULL;
-}
-
-int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes)
-{
-    int error = allowed() ? __real_posix_memalign(memory, alignment, bytes) : ENOMEM;
-    live += !error;
-    return error;
-}
-
-void __wrap_free(void *memory)
-{
-    live -= memory != NULL;
-    __real_free(memory);
-}
-/* NOLINTEND(bugprone-reserved-identifier) */
-
-static void empty_caches(riffle_device *device)
-{
-    riffle_empty_cache(device);
-    riffle_empty_cache(riffle_device_at(0));
-}
-
-static void fail_each_allocation(riffle_status (*scenario)(riffle_device *),
-                                 const char *device_name)
-{
-    riffle_device *device;
-    assert_ok(riffle_device_find(device_name, &device));
-    /* Tables and compiled kernels stay for good. */
-    assert_ok(scenario(device));
-    empty_caches(device);
-    long before = live, refusals = 0;
-    size_t used = riffle_device_memory_usage(device).used_bytes;
-    for (long step = 0; step == 0 || failures; step++) {
-        until_failure = step / 2;
-        lasting = step % 2;
-        failures = 0;
-        riffle_status status = scenario(device);
-        until_failure = -1;
-        empty_caches(device);
-        assert_int_equal(live, before);
-        assert_int_equal(riffle_device_memory_usage(device).used_bytes, used);
-        assert_true(status == RIFFLE_OK || (status == RIFFLE_ERROR_MEMORY && failures));
-        refusals += status != RIFFLE_OK;
-    }
-    assert_true(refusals > 0);
-}
 
 #define THEN(call) (status = status == RIFFLE_OK ? (call) : status)
 
@@ -171,10 +92,179 @@ static riffle_status fill_an_arena(riffle_device *device)
     return allocated ? RIFFLE_OK : RIFFLE_ERROR_MEMORY;
 }
 
+enum { KEYS = 64, SIDE = 8 };
+
+/* Tensors of KEYS zeros, on a stream. `sparse` has gaps, so it needs a dense copy. */
+typedef struct workbench {
+    riffle_stream *stream;
+    riffle_view keys, sparse, out, mask, indices, other_indices, length, x, y;
+    riffle_tensor *tensors[8];
+} workbench;
+
+static riffle_status set_up(riffle_device *device, workbench *w)
+{
+    static const riffle_type types[] = {RIFFLE_I32, RIFFLE_I32, RIFFLE_BOOL, RIFFLE_I64,
+                                        RIFFLE_I64, RIFFLE_I64, RIFFLE_F32,  RIFFLE_F32};
+    static const int64_t zeros[KEYS];
+    riffle_view *views[] = {&w->keys,          &w->out,    &w->mask, &w->indices,
+                            &w->other_indices, &w->length, &w->x,    &w->y};
+    TRY(riffle_stream_create(device, &w->stream));
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        riffle_view host = riffle_view_1d(types[i], zeros, views[i] == &w->length ? 1 : KEYS);
+        TRY(riffle_tensor_create(device, host, &w->tensors[i]));
+        *views[i] = riffle_tensor_view(w->tensors[i]);
+        TRY(riffle_upload(host, *views[i]));
+    }
+    w->sparse = riffle_view_slice(w->keys, 0, SIDE);
+    w->sparse.strides[0] *= 2;
+    return RIFFLE_OK;
+}
+
+static riffle_status at_a_workbench(riffle_device *device,
+                                    riffle_status (*work)(riffle_device *, const workbench *))
+{
+    workbench w = {0};
+    riffle_status status = set_up(device, &w);
+    THEN(work(device, &w));
+    THEN(riffle_stream_synchronize(w.stream));
+    riffle_stream_destroy(w.stream);
+    for (size_t i = 0; i < COUNT_OF(w.tensors); i++)
+        riffle_tensor_destroy(w.tensors[i]);
+    return status;
+}
+
+static riffle_view first(riffle_view view, size_t count)
+{
+    return riffle_view_slice(view, 0, count);
+}
+
+static riffle_view with_length(const workbench *w, riffle_view view)
+{
+    view.length = &w->length;
+    return view;
+}
+
+static riffle_status order_and_search(riffle_device *device, const workbench *w)
+{
+    (void)device;
+    riffle_stream *stream = w->stream;
+    riffle_view few = w->sparse, places = first(w->indices, SIDE), out = with_length(w, w->out);
+    const riffle_view lists[] = {few, few, few};
+    riffle_join_options grouped = {RIFFLE_JOIN_NEAREST, .left_by = &few, .right_by = &few,
+                                   .by_count = 1};
+    TRY(riffle_lexsort(stream, lists, COUNT_OF(lists), places, NULL));
+    TRY(riffle_top_k(stream, w->keys, SIDE, first(w->out, SIDE), places, NULL));
+    TRY(riffle_searchsorted(stream, few, few, places, NULL));
+    TRY(riffle_intersect_many(stream, lists, COUNT_OF(lists), out, NULL));
+    TRY(riffle_union(stream, few, w->keys, out, NULL));
+    TRY(riffle_reduce_by_key(stream, RIFFLE_RUN_SUM, few, few, out, w->indices, NULL));
+    TRY(riffle_join(stream, few, few, with_length(w, w->indices), w->other_indices, NULL));
+    TRY(riffle_join(stream, few, few, places, first(w->other_indices, SIDE), &grouped));
+    riffle_sorted_index *index;
+    TRY(riffle_sorted_index_create(stream, few, NULL, &index));
+    riffle_status status = riffle_sorted_index_search(stream, index, few, places, NULL);
+    riffle_sorted_index_destroy(index);
+    return status;
+}
+
+static riffle_status calculate(riffle_device *device, const workbench *w)
+{
+    (void)device;
+    riffle_stream *stream = w->stream;
+    riffle_view few = w->sparse, places = first(w->indices, SIDE),
+                x = riffle_view_reshape(w->x, 2, (size_t[]){SIDE, SIDE}),
+                y = riffle_view_reshape(w->y, 2, x.shape);
+    TRY(riffle_add(stream, few, few, first(w->out, SIDE), NULL));
+    TRY(riffle_sum(stream, few, w->length, NULL));
+    TRY(riffle_cumsum(stream, few, places, NULL));
+    TRY(riffle_histogram(stream, few, 0, 1, places, NULL));
+    TRY(riffle_select(stream, few, first(w->mask, SIDE), with_length(w, w->out), NULL));
+    TRY(riffle_take(stream, few, few, first(w->out, SIDE), NULL));
+    TRY(riffle_matmul(stream, x, riffle_view_swap_axes(x, 0, 1), y, NULL));
+    riffle_packed_matrix *packed;
+    TRY(riffle_matmul_pack(stream, x, NULL, &packed));
+    riffle_status status = riffle_matmul_packed(stream, x, packed, y, NULL);
+    riffle_packed_matrix_destroy(packed);
+    return status;
+}
+
+static riffle_status do_nothing(void *context) { return (void)context, RIFFLE_OK; }
+
+static riffle_status hand_over(const workbench *w, riffle_stream *second, riffle_event *event,
+                               riffle_view squares)
+{
+    TRY(riffle_multiply(w->stream, w->x, w->x, squares, NULL));
+    TRY(riffle_event_notify(w->stream, event));
+    TRY(riffle_event_wait(second, event));
+    TRY(riffle_sort(second, squares, squares, NULL));
+    TRY(riffle_negate(second, squares, squares, NULL));
+    TRY(riffle_cumsum(second, squares, w->y, NULL));
+    return riffle_stream_call(second, do_nothing, NULL);
+}
+
+static riffle_status run_and_describe(riffle_stream *stream, riffle_graph *graph)
+{
+    char *texts[3] = {0};
+    riffle_status status = riffle_graph_run(stream, graph);
+    THEN(riffle_graph_explain(graph, &texts[0]));
+    THEN(riffle_graph_to_dot(graph, &texts[1]));
+    THEN(riffle_graph_trace(stream, graph, &texts[2]));
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        free(texts[i]);
+    return status;
+}
+
+static riffle_status on_two_streams_and_in_a_graph(riffle_device *device, const workbench *w)
+{
+    riffle_stream *second = NULL;
+    riffle_event *event = NULL;
+    riffle_graph *graph = NULL;
+    riffle_tensor *squares = NULL;
+    riffle_status status = riffle_stream_create(device, &second);
+    THEN(riffle_event_create(&event));
+    THEN(hand_over(w, second, event, w->y));
+    THEN(riffle_stream_synchronize(second));
+    THEN(riffle_graph_create(device, &graph));
+    THEN(riffle_graph_capture(graph, w->stream));
+    THEN(riffle_graph_capture(graph, second));
+    THEN(riffle_graph_variable(graph, w->x, &squares));
+    THEN(hand_over(w, second, event, riffle_tensor_view(squares)));
+    THEN(riffle_graph_build(graph, NULL));
+    THEN(run_and_describe(w->stream, graph));
+    riffle_tensor_destroy(squares);
+    riffle_graph_destroy(graph);
+    riffle_event_destroy(event);
+    riffle_stream_destroy(second);
+    return status;
+}
+
+static riffle_status use_sorted_data(riffle_device *device)
+{
+    return at_a_workbench(device, order_and_search);
+}
+
+static riffle_status use_numbers(riffle_device *device)
+{
+    return at_a_workbench(device, calculate);
+}
+
+static riffle_status use_a_graph(riffle_device *device)
+{
+    return at_a_workbench(device, on_two_streams_and_in_a_graph);
+}
+
+static void fail_in_each_scenario(const char *device_name)
+{
+    fail_each_allocation(work_on_a_stream, device_name);
+    fail_each_allocation(quantize_in_a_group, device_name);
+    fail_each_allocation(use_sorted_data, device_name);
+    fail_each_allocation(use_numbers, device_name);
+    fail_each_allocation(use_a_graph, device_name);
+}
+
 UNIT_TEST(on_the_cpu)
 {
-    fail_each_allocation(work_on_a_stream, "cpu");
-    fail_each_allocation(quantize_in_a_group, "cpu");
+    fail_in_each_scenario("cpu");
     fail_each_allocation(fill_an_arena, "cpu");
 }
 
@@ -184,8 +274,7 @@ UNIT_TEST(on_opencl)
     print_message("the OpenCL driver is not built with the thread sanitizer\n");
     skip();
 #endif
-    fail_each_allocation(work_on_a_stream, "opencl");
-    fail_each_allocation(quantize_in_a_group, "opencl");
+    fail_in_each_scenario("opencl");
 }
 
 int main(void)
