@@ -25,7 +25,7 @@ typedef enum riffle_type {
     RIFFLE_F32,
     RIFFLE_F64,
     RIFFLE_TIME64, /* a signed tick count in which INT64_MIN means "not a time" */
-    RIFFLE_BYTES   /* opaque items of any size, for values */
+    RIFFLE_BYTES   /* items of any size: opaque values, or byte strings as keys */
 } riffle_type;
 
 #define RIFFLE_MAX_RANK 8

@@ -63,7 +63,8 @@ def _resolve_kinds(name: str, kinds: tuple[Any, ...]) -> tuple[np.dtype[Any], ..
 
 
 def _resolve(name: str, operands: Sequence[Any]) -> tuple[np.dtype[Any], ...]:
-    return _resolve_kinds(name, tuple([type(x) if _is_weak(x) else x.dtype for x in operands]))
+    kinds: list[Any] = [type(x) if _is_weak(x) else x.dtype for x in operands]
+    return _resolve_kinds(name, tuple(kinds))
 
 
 @functools.cache

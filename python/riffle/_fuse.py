@@ -95,6 +95,7 @@ class Graph:
         place = _core.build_graph(trace.graph, self._variables, cache, interleaved)
         self._handle = trace.graph if place is None else cache.pop(place)
         self._kept = [x for x in trace.kept if isinstance(x, np.ndarray)]
+        self._closed_over = {x for x in trace.kept if isinstance(x, Tensor) and not x._is_traced}
         trace.recycle()
         # How many arguments there are, if all are arrays and the results need no finishing.
         self._plain_count = len(call.arrays)
@@ -173,6 +174,8 @@ class Graph:
 
     def run(self, *arguments: Any, **keywords: Any) -> Any:
         """Replays it, without tracing, on arrays of the same shapes and dtypes. Results are new."""
+        for x in self._closed_over:
+            _core.wait_for(x)
         if len(arguments) == self._plain_count and not keywords:
             with self._lock:
                 outputs = _core.run_graph(

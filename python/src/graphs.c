@@ -144,6 +144,13 @@ static PyObject *stand_in(PyObject *module, PyObject *object)
                               : conclude(outcome, NULL, NULL);
 }
 
+static PyObject *wait_for(PyObject *module, PyObject *object)
+{
+    (void)module;
+    tensor_object *tensor;
+    return to_tensor(object, &tensor) && wait_for_tensor(tensor) ? Py_NewRef(Py_None) : NULL;
+}
+
 /* To no memory. */
 static bool unbind_all(riffle_graph *graph, PyObject *variables)
 {
@@ -304,6 +311,7 @@ bool add_graphs(PyObject *module)
         {"cut_scope", cut_scope, METH_NOARGS, NULL},
         {"new_graph", new_graph, METH_O, NULL},
         {"capture", capture, METH_VARARGS, NULL},
+        {"wait_for", wait_for, METH_O, NULL},
         {"stand_in", stand_in, METH_O, NULL},
         {"build_graph", build, METH_VARARGS, NULL},
         {"graph_writes", graph_writes, METH_VARARGS, NULL},

@@ -94,7 +94,7 @@ riffle_status riffle_fail_at(const riffle_checked_input *input, size_t index)
                            input->capacity);
     if (input->flaw != RIFFLE_FLAW_UNSORTED)
         return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: element %zu of %s %s", input->operation,
-                           index, input->argument, flaws[input->flaw]);
+                           input->first + index, input->argument, flaws[input->flaw]);
     char row[32] = "";
     if (input->rows > 1) snprintf(row, sizeof row, " of row %zu", index / input->capacity);
     return riffle_fail(

@@ -27,6 +27,7 @@ typedef struct riffle_checked_input {
     size_t rows, capacity;
     bool descending;
     riffle_flaw flaw;
+    size_t first; /* the index of its first element, if it is a part of the argument */
 } riffle_checked_input;
 
 /* "a" or "runs[7]". */

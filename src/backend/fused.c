@@ -20,5 +20,8 @@ riffle_status riffle_plan_inner_top_k(const riffle_device *device, const riffle_
                                   {fused->order.bytes, fused->k, floor_log2(rows * length)},
                                   NULL,
                                   &inner->job};
+    TRY(riffle_plan_operation(device, &operation, &inner->plan));
+    if (device->backend->arguments_of || inner->plan.tiles == 1) return RIFFLE_OK;
+    operation.overrides = "thread_bytes=1099511627776";
     return riffle_plan_operation(device, &operation, &inner->plan);
 }

@@ -6,8 +6,13 @@
 #include "backend/matmul.h"
 #include "backend/program.h"
 
+typedef struct riffle_slab_plans {
+    riffle_plan product, fill, reduce;
+} riffle_slab_plans;
+
 /* Either several independent programs that only store, on a back end that has `arguments_of`; or
- * one program over `rows` of `columns` that starts from a product, ends in a top-k, or both. */
+ * one program over `rows` of `columns` that starts from a product, ends in a top-k, or both. One
+ * that starts from a product may instead end in its sweep's reduction along the rows. */
 typedef struct riffle_fused_job {
     const riffle_sweep_job *sweeps;
     size_t sweep_count;
@@ -20,7 +25,18 @@ typedef struct riffle_fused_job {
     size_t k; /* of the program's result 0; or 0 */
     riffle_order order;
     riffle_address best, indices;
+
+    bool reduces;
+    size_t slab_rows;                /* these two are set by the plan */
+    riffle_slab_plans slab_plans[2]; /* the second is the last slab's */
+    riffle_address slab;             /* if present, where result 0 goes, and nothing else follows */
 } riffle_fused_job;
+
+/* For a job that `reduces`. */
+riffle_status riffle_plan_row_slabs(const riffle_device *device, riffle_fused_job *job,
+                                    size_t slab_bytes, riffle_plan *plan);
+riffle_status riffle_run_row_slabs(const riffle_device *device, riffle_queue *queue,
+                                   const riffle_fused_job *job, riffle_address scratch);
 
 /* An ordinary top-k in the order of the fused one. It must not move. */
 typedef struct riffle_inner_top_k {
@@ -29,7 +45,7 @@ typedef struct riffle_inner_top_k {
     riffle_plan plan;
 } riffle_inner_top_k;
 
-/* Describes and plans it. Rows shorter than k are taken whole. */
+/* Describes and plans it. Rows shorter than k are taken whole. On the CPU it gets one thread. */
 riffle_status riffle_plan_inner_top_k(const riffle_device *device, const riffle_fused_job *fused,
                                       size_t rows, size_t length, riffle_inner_top_k *inner);
 

@@ -11,6 +11,7 @@ riffle_checked_input riffle_matmul_input(const riffle_matmul_job *job, size_t ch
     }
     const riffle_matmul_channels *channels = &job->channels[check];
     input.flaw = RIFFLE_FLAW_SCALE;
+    input.first = channels->spread == RIFFLE_FOR_EACH_ROW ? job->first_row : 0;
     if (channels->scales.memory)
         input.capacity = channels->spread == RIFFLE_FOR_ALL        ? 1
                          : channels->spread == RIFFLE_FOR_EACH_ROW ? job->rows

@@ -40,6 +40,7 @@ enum { RIFFLE_OF_A, RIFFLE_OF_B, RIFFLE_OF_OUT, RIFFLE_MATMUL_SIDES };
 /* `rows` and `columns` are at least 1; `depth` may be 0. */
 typedef struct riffle_matmul_job {
     size_t rows, columns, depth;
+    size_t first_row; /* of a larger product, if this is a part of one */
     riffle_address a, b, bias;
     riffle_address out; /* dense and row-major */
     riffle_type a_type, b_type, out_type;

@@ -62,6 +62,7 @@ static riffle_status add_spliced(riffle_graph *graph, uint32_t first, const riff
     if (spliced->product) {
         job.product = *(const riffle_matmul_job *)spliced->product->operation.job;
         job.product.out = (riffle_address){0};
+        job.reduces = spliced->last->operation.code == RIFFLE_OP_REDUCE;
         job.rows = job.product.rows;
         job.columns = job.product.columns;
     }

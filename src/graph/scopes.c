@@ -62,6 +62,14 @@ static riffle_address length_of(const riffle_node *node)
                : (riffle_address){0};
 }
 
+static bool can_follow(const riffle_node *sweep, const riffle_matmul_job *product)
+{
+    const riffle_sweep_job *job = sweep->operation.job;
+    return sweep->operation.code == RIFFLE_OP_ELEMENTWISE ||
+           (sweep->operation.code == RIFFLE_OP_REDUCE && job->outer == product->rows &&
+            job->inner == 1 && product->a_layout == RIFFLE_LINES_WHOLE);
+}
+
 /* Given that its edges to the chain are in lockstep. */
 static bool can_extend(const cutter *own, const riffle_node *node, uint32_t last)
 {
@@ -71,7 +79,7 @@ static bool can_extend(const cutter *own, const riffle_node *node, uint32_t last
         return false;
     if (node->operation.code != RIFFLE_OP_TOP_K)
         return riffle_is_sweep(node->operation.code) &&
-               (!theirs->product || node->operation.code == RIFFLE_OP_ELEMENTWISE);
+               (!theirs->product || can_follow(node, theirs->product));
     const riffle_sort_job *job = node->operation.job;
     size_t threads = riffle_is_on_host(own->graph) ? (size_t)riffle_get_threads() : 1;
     return job->length / LEAST_KEYS_PER_K / threads >= job->k &&

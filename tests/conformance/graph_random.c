@@ -160,7 +160,8 @@ static script random_script(bool few_kernels)
                        (float)random_below(9) - 4.5F};
         if (few_kernels)
             next->does = PICK(((action[]){SUM_ROWS, SCAN, SELECT, MIX, MIX, COPY, MARK}));
-        if (next > plan.steps && next[-1].does == PRODUCT && random_below(2)) next->does = TOP_K;
+        if (next > plan.steps && next[-1].does == PRODUCT && random_below(2))
+            next->does = random_below(2) ? TOP_K : SUM_ROWS;
         bool updates = next->does == SHIFT || next->does == MIX;
         if (writes(next) && !updates && defined < ARRAYS && random_below(2)) next->out = defined++;
         if (next->b == next->out && next->does >= BROADCAST)
@@ -271,6 +272,44 @@ TEST(a_search_never_has_all_its_scores)
             CHECK_OK(riffle_graph_run(stream, on.graph));
         }
         CHECK(holds(best[1], to_host(best[0])) && holds(indices[1], to_host(indices[0])));
+        release_arrays();
+    }
+}
+
+TEST(a_product_is_reduced_without_existing_whole)
+{
+    for (size_t round = 0; round < 1 + effort / (on_cpu ? 25 : 200); round++) {
+        size_t rows = 200 + random_below(100), columns = 10 + 120 * effort + random_below(100);
+        float *scales = host_bytes(rows * sizeof *scales);
+        for (size_t r = 0; r < rows; r++)
+            scales[r] = (float)(1 + random_below(99)) / 7;
+        riffle_quantization per_row = {0, to_device(RIFFLE_VIEW(scales, rows))};
+        riffle_view a = shaped(
+                        to_device(riffle_view_1d(RIFFLE_I8, random_bytes(rows * 4), rows * 4)),
+                        rows, 4),
+                    b = shaped(to_device(riffle_view_1d(RIFFLE_I8, random_bytes(columns * 4),
+                                                        columns * 4)),
+                               4, columns),
+                    outs[2];
+        a.quantization = &per_row;
+        for (int fused = 0; fused < 2; fused++) {
+            stage on = {fused ? new_graph() : NULL};
+            riffle_view scores =
+                room(&on, riffle_view_nd(RIFFLE_F32, NULL, 2, (size_t[]){rows, columns}));
+            outs[fused] = ROOM_FOR(round % 2 ? RIFFLE_I64 : RIFFLE_F32, rows);
+            CHECK_OK(riffle_matmul(stream, a, b, scores, NULL));
+            CHECK_OK(
+                riffle_subtract(stream, scores, shaped(per_row.scales, rows, 1), scores, NULL));
+            CHECK_OK((round % 2 ? riffle_argmax : riffle_sum)(stream, scores, outs[fused],
+                                                              &(riffle_reduce_options){true, 1}));
+            if (!fused) continue;
+            CHECK_OK(riffle_graph_build(on.graph, NULL));
+            riffle_graph_info info = riffle_graph_describe(on.graph);
+            CHECK(info.launches == 1 &&
+                  (!on_cpu || effort < 100 || info.scratch_bytes < 3 * rows * columns));
+            CHECK_OK(riffle_graph_run(stream, on.graph));
+        }
+        CHECK(holds(outs[1], to_host(outs[0])));
         release_arrays();
     }
 }

@@ -217,6 +217,15 @@ def test_a_queued_failure_reaches_a_waiter_and_a_reader(device):
         second.wait(event)
 
 
+def test_a_replay_waits_for_work_on_what_it_closes_over():
+    keys = riffle.tensor(rng.permutation(2_000_000))
+    graph = riffle.fuse(lambda x: x + keys[-1]).graph(np.int64([1]))
+    with riffle.Stream() as stream:
+        riffle.sort(keys, out=keys)
+    assert_same(graph.run(np.int64([1])), np.int64([2_000_000]))
+    stream.synchronize()
+
+
 def test_numpy_arrays_are_done_with_when_a_call_on_a_stream_returns():
     x, out = rng.random(500_000), np.empty(500_000)
     with riffle.Stream():

@@ -11,6 +11,8 @@
 /* A row's candidates are cut back to k when they would pass this many times k. */
 enum { SLACK = 4 };
 
+enum { SLAB_BYTES = SWEEP_THREAD_BYTES + 1 };
+
 typedef struct row_state {
     size_t count;
     int64_t limit; /* the worst rank that can still win */
@@ -151,11 +153,19 @@ static void take_tile(void *context, size_t number, size_t first_row, size_t fir
     const riffle_fused_job *job = work->job;
     worker *own = &work->workers[number];
     size_t bytes = tile ? riffle_type_bytes(job->product.out_type) : 0;
+    size_t result_bytes =
+        job->slab.memory ? riffle_type_bytes(riffle_result_type(&job->sweeps->program, 0)) : 0;
     for (size_t r = 0; r < rows; r++) {
         EACH_TILE (column, count, 0, columns) {
-            riffle_evaluate_with(&own->evaluator,
-                                 (first_row + r) * job->columns + first_column + column, count,
-                                 tile ? (char *)tile + r * row_stride + column * bytes : NULL);
+            riffle_evaluate_with(
+                &own->evaluator,
+                (job->product.first_row + first_row + r) * job->columns + first_column + column,
+                count, tile ? (char *)tile + r * row_stride + column * bytes : NULL);
+            if (job->slab.memory)
+                memcpy(riffle_element(job->slab,
+                                      (first_row + r) * job->columns + first_column + column,
+                                      result_bytes),
+                       own->evaluator.results[0], count * result_bytes);
             if (job->k) consider(job, own, first_row + r, first_column + column, count);
         }
     }
@@ -220,8 +230,10 @@ static riffle_status carve_workers(const riffle_fused_job *job, size_t threads,
 static riffle_status plan_fused(const riffle_device *device, const void *description,
                                 riffle_plan *plan)
 {
-    (void)device;
     const riffle_fused_job *job = description;
+    if (job->reduces)
+        return riffle_plan_row_slabs(device, (riffle_fused_job *)job, plan->parameters[SLAB_BYTES],
+                                     plan);
     riffle_plan_sweep(job->sweeps, 0, plan);
     if (job->has_product) plan->tiles = job->product_plan.tiles;
     riffle_address rest = {0};
@@ -253,7 +265,13 @@ static riffle_status run_all(const riffle_fused_job *job, const riffle_plan *pla
 static riffle_status run_fused(riffle_queue *queue, const void *job, const riffle_plan *plan,
                                riffle_address scratch)
 {
+    if (((const riffle_fused_job *)job)->reduces)
+        return riffle_run_row_slabs(riffle_cpu_device(), queue, job, scratch);
     return riffle_cpu_report(queue, run_all(job, plan, scratch));
 }
 
-const riffle_kernel riffle_cpu_fused = {SWEEP_PARAMETERS(1), plan_fused, run_fused};
+const riffle_kernel riffle_cpu_fused = {{2,
+                                         {[SWEEP_THREAD_BYTES] = {"thread_bytes", 1, SIZE_MAX},
+                                          [SLAB_BYTES] = {"slab_bytes", 1, (size_t)1 << 40}}},
+                                        plan_fused,
+                                        run_fused};

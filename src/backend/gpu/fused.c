@@ -47,6 +47,9 @@ static riffle_status plan_fused(const riffle_device *device, const void *descrip
                                 riffle_plan *plan)
 {
     const riffle_fused_job *job = description;
+    if (job->reduces)
+        return riffle_plan_row_slabs(device, (riffle_fused_job *)job, plan->parameters[SLAB_BYTES],
+                                     plan);
     size_t blocks = 0;
     for (size_t j = 0; j < job->sweep_count; j++) {
         blocks += riffle_blocks_for(plan, job->sweeps[j].program.count);
@@ -71,14 +74,14 @@ static riffle_status fill_slab(riffle_gpu_sweep *sweep)
     const riffle_fused_job *job = slab->job;
     riffle_source *source = &sweep->source;
     riffle_source_print(source, "#define EPILOGUE_PARAMETERS , BUFFER(slab), u64 slab_first, u64 "
-                                "slab_width, u64 all_columns PARAMETERS_0\n"
+                                "slab_width, u64 all_columns, u64 rows_before PARAMETERS_0\n"
                                 "#define EPILOGUE(row, column, value) do { const u64 element = "
-                                "(row) * all_columns + (column); ");
+                                "(rows_before + (row)) * all_columns + (column); ");
     if (job->has_product)
         riffle_source_print(source, "const %s incoming = (value); ",
                             riffle_device_type_name(job->product.out_type));
     riffle_source_print(source, "EVALUATE_0(element, true) ");
-    if (job->k)
+    if (slab->results.memory)
         riffle_source_print(
             source, "POINTER(%s, slab)[(row) * slab_width + ((column) - slab_first)] = FIRST; ",
             riffle_device_type_name(riffle_result_type(&job->sweeps->program, 0)));
@@ -86,7 +89,8 @@ static riffle_status fill_slab(riffle_gpu_sweep *sweep)
     riffle_arguments arguments = {0};
     if (!job->has_product) riffle_pass_number(&arguments, job->rows * slab->width);
     riffle_pass_all(&arguments, &slab->results, 1,
-                    (uint64_t[]){slab->first, slab->width, job->columns}, 3);
+                    (uint64_t[]){slab->first, slab->width, job->columns, job->product.first_row},
+                    4);
     if (!job->has_product)
         return riffle_source_launch(source, sweep->queue, &sweep->variant, "fill_slab",
                                     riffle_blocks_for(sweep->plan, job->rows * slab->width),
@@ -128,9 +132,10 @@ static riffle_status run_fused(riffle_queue *queue, const void *description,
                                const riffle_plan *plan, riffle_address scratch)
 {
     const riffle_fused_job *job = description;
+    if (job->reduces) return riffle_run_row_slabs(queue->device, queue, job, scratch);
     if (!job->has_product && !job->k)
         return riffle_gpu_store_all(queue, job->sweeps, job->sweep_count, plan);
-    if (!job->k) return run_slab(queue, plan, (slab_launch){job, {0}, 0, job->columns});
+    if (!job->k) return run_slab(queue, plan, (slab_launch){job, job->slab, 0, job->columns});
     slabs own;
     TRY(carve_slabs(queue->device, job, plan, &scratch, &own));
     for (size_t s = 0, results = job->rows * job->k; s < own.count; s++) {

@@ -1,33 +1,10 @@
 /* The tables of number_kernels.h for the types of this lane width. The kernels are plain loops for
  * the compiler to vectorize, over the same functions that devices compile. */
+#include "backend/cpu/dialect.h"
 #include "backend/cpu/number_kernels.h"
 #include "backend/cpu/simd/simd.h"
 
-typedef int8_t i8;
-typedef uint8_t u8;
-typedef uint16_t u16;
-typedef uint32_t u32;
-typedef int64_t i64;
-typedef uint64_t u64;
-
-#define FUNCTION ALWAYS_INLINE __attribute__((unused))
-#define HAS_DOUBLES
 #define DIVIDES_IN_VECTORS
-#define REINTERPRET(From, To, x) \
-    ((union {                    \
-         From from;              \
-         To to;                  \
-     }){x}                       \
-         .to)
-#define FLOAT_BITS(x) REINTERPRET(float, u32, x)
-#define BITS_FLOAT(x) REINTERPRET(u32, float, x)
-#define DOUBLE_BITS(x) REINTERPRET(double, u64, x)
-#define BITS_DOUBLE(x) REINTERPRET(u64, double, x)
-#define SQRT_FLOAT __builtin_sqrtf
-#define SQRT_DOUBLE __builtin_sqrt
-FUNCTION float divide(float a, float b) { return a / b; }
-
-#include "backend/gpu/kernels/numbers.cl"
 
 /* Element i of an array at any alignment. */
 #define DECLARE_LOOSE(Type) typedef Type loose_##Type __attribute__((aligned(1), may_alias));
