@@ -40,12 +40,12 @@ enum { RIFFLE_OF_A, RIFFLE_OF_B, RIFFLE_OF_OUT, RIFFLE_MATMUL_SIDES };
 /* `rows` and `columns` are at least 1; `depth` may be 0. */
 typedef struct riffle_matmul_job {
     size_t rows, columns, depth;
-    size_t first_row; /* of a larger product, if this is a part of one */
     riffle_address a, b, bias;
     riffle_address out; /* dense and row-major */
     riffle_type a_type, b_type, out_type;
     riffle_matmul_layout a_layout, b_layout;
     riffle_matmul_channels channels[RIFFLE_MATMUL_SIDES];
+    size_t first_row; /* of a larger product, if this is a part of one */
     bool only_packs; /* no product: `out` receives b packed, and there is no a */
 } riffle_matmul_job;
 

@@ -80,7 +80,7 @@ static riffle_status fill_slab(riffle_gpu_sweep *sweep)
     if (job->has_product)
         riffle_source_print(source, "const %s incoming = (value); ",
                             riffle_device_type_name(job->product.out_type));
-    riffle_source_print(source, "EVALUATE_0(element, true) ");
+    riffle_source_print(source, "(void)element; EVALUATE_0(element, true) ");
     if (slab->results.memory)
         riffle_source_print(
             source, "POINTER(%s, slab)[(row) * slab_width + ((column) - slab_first)] = FIRST; ",

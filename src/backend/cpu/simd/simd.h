@@ -53,7 +53,12 @@ static const lane lane_numbers[64] = {EIGHT_FROM(0),  EIGHT_FROM(8),  EIGHT_FROM
 /* For each mask of eight lanes, the lanes outside it and then those in it, a byte each. */
 extern __attribute__((visibility("hidden"))) uint64_t riffle_lane_orders[256];
 
+/* With a sanitizer's checks in every copy, unrolled loops take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLLED
+#else
 #define UNROLLED _Pragma("GCC unroll 64")
+#endif
 
 #if defined(RIFFLE_ISA_avx512)
 #include "avx512.h"
