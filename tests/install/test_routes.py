@@ -63,7 +63,7 @@ def install_and_merge(source, folder, variables):
     tools = folder / "venv" / "bin"
     run(folder, tools / "pip", "install", source, **variables)
     # The loader takes these before the real ones, and cannot open them.
-    for driver in ("libOpenCL.so.1", "libcuda.so.1"):
+    for driver in ("libOpenCL.so.1", "libOpenCL.so", "libcuda.so.1"):
         (folder / driver).touch()
     without_drivers = {"LD_LIBRARY_PATH": str(folder)}
     assert run(folder, tools / "python", "-c", USER_PROGRAM, **without_drivers) == (
