@@ -8,7 +8,7 @@ BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config libjansson-dev libya
 PYTHON_PACKAGES = python3-dev python3-venv
 PEER_PACKAGES = g++ libthrust-dev libboost-dev ocl-icd-opencl-dev pocl-opencl-icd
 TEST_PACKAGES = g++ libcmocka-dev pocl-opencl-icd oclgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
-	graphviz
+	graphviz ccache
 LINT_PACKAGES = clang-format clang-tidy libhwy-dev libmimalloc-dev libdnnl-dev libtbb-dev \
 	gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 INSTALL_PACKAGES = git clang ccache
@@ -19,6 +19,10 @@ AUDIT_PACKAGES = llvm-19 chromium libbenchmark-dev
 # The user's own table must not steer the tests or the benchmarks.
 test test-c test-address test-thread test-neon test-python test-parsers bench: export RIFFLE_TUNING = none
 
+# The wheel then takes its objects from the build that the C tests have made.
+test-c test-python: export CMAKE_C_COMPILER_LAUNCHER = ccache
+test-python: export SKBUILD_CMAKE_DEFINE = RIFFLE_WERROR=ON
+
 # $(call build,FOLDER,OPTIONS)
 build = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) && cmake --build build/$(1) -j $(JOBS)
 check = $(call build,$(1),-DRIFFLE_TESTS=ON -DRIFFLE_WERROR=ON $(2)) && \
@@ -26,7 +30,7 @@ check = $(call build,$(1),-DRIFFLE_TESTS=ON -DRIFFLE_WERROR=ON $(2)) && \
 SANITIZED = -DCMAKE_BUILD_TYPE=Sanitized -DRIFFLE_CLI=OFF
 
 .PHONY: all demo install test test-c test-address test-thread test-neon test-python lint bench
-.PHONY: test-parsers test-install fuzz test-packages python-tools python clean
+.PHONY: test-parsers test-install fuzz test-packages lint-tools python-tools python clean
 .NOTPARALLEL:
 
 all:
@@ -94,8 +98,10 @@ fuzz:
 	    setarch -R build/fuzz/tests/fuzz/fuzz_$$name build/fuzz/corpus/$$name tests/fuzz/seeds/$$name \
 	    -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=build/fuzz/$$name- || exit 1; done
 
-lint: python-tools
+lint-tools: python-tools
 	@scripts/install-packages $(BUILD_PACKAGES) $(PEER_PACKAGES) $(LINT_PACKAGES)
+
+lint: lint-tools
 	scripts/lint
 
 # Debian's Highway is too old to be the peer, so the peers come from conda-forge, through micromamba.

@@ -11,7 +11,7 @@ function(riffle_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT
-    "RIFFLE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache/${name};ASAN_OPTIONS=allocator_may_return_null=1;TSAN_OPTIONS=allocator_may_return_null=1:die_after_fork=0;LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/driver_leaks.txt;${test_ENVIRONMENT}")
+    "RIFFLE_TUNING=none;RIFFLE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache/${name};ASAN_OPTIONS=allocator_may_return_null=1;TSAN_OPTIONS=allocator_may_return_null=1:die_after_fork=0;LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/driver_leaks.txt;${test_ENVIRONMENT}")
 endfunction()
 
 set(simulator_tuning RIFFLE_TUNING=${CMAKE_CURRENT_SOURCE_DIR}/simulators.tuning)
@@ -23,7 +23,9 @@ endforeach()
 if(opencl IN_LIST RIFFLE_TEST_DEVICES)
   foreach(kind svm-fine svm-coarse buffer)
     riffle_test(conformance_opencl_${kind} COMMAND conformance opencl ${RIFFLE_TEST_EFFORT}
-      ENVIRONMENT RIFFLE_OPENCL_MEMORY=${kind} RIFFLE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache/opencl)
+      ENVIRONMENT RIFFLE_OPENCL_MEMORY=${kind} RIFFLE_CACHE_DIR=${PROJECT_SOURCE_DIR}/build/kernel-cache)
+    # One at a time, so that only the first compiles the kernels.
+    set_tests_properties(conformance_opencl_${kind} PROPERTIES RESOURCE_LOCK kernel-cache COST 100)
   endforeach()
 endif()
 
@@ -35,7 +37,7 @@ if(oclgrind IN_LIST RIFFLE_TEST_DEVICES)
     ENVIRONMENT OCL_ICD_VENDORS=${OCLGRIND_DRIVER} OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1
                 "OCLGRIND_BUILD_OPTIONS=-cl-opt-disable -Dalways_inline=noinline" ${simulator_tuning})
   # Oclgrind reports on standard error and leaves the exit status alone.
-  set_tests_properties(conformance_oclgrind PROPERTIES
+  set_tests_properties(conformance_oclgrind PROPERTIES COST 200
     PASS_REGULAR_EXPRESSION "Oclgrind Simulator.* 0 failed"
     FAIL_REGULAR_EXPRESSION "data race|Invalid (read|write)|divergence|Unaligned|FATAL")
 endif()

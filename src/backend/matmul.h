@@ -46,7 +46,7 @@ typedef struct riffle_matmul_job {
     riffle_matmul_layout a_layout, b_layout;
     riffle_matmul_channels channels[RIFFLE_MATMUL_SIDES];
     size_t first_row; /* of a larger product, if this is a part of one */
-    bool only_packs; /* no product: `out` receives b packed, and there is no a */
+    bool only_packs;  /* no product: `out` receives b packed, and there is no a */
 } riffle_matmul_job;
 
 static inline bool riffle_matmul_has_integers(const riffle_matmul_job *job)

@@ -21,7 +21,7 @@ char *riffle_read_file(const char *path, size_t limit, size_t *bytes)
     char *text = NULL;
     int error = 0;
     *bytes = 0;
-    for (size_t capacity = 4096;; capacity *= 2) {
+    for (size_t capacity = 4096;; capacity = min_size(2 * capacity, limit + 1)) {
         char *grown = realloc(text, capacity + 1);
         if (!grown) {
             error = ENOMEM;

@@ -22,3 +22,4 @@ target_compile_definitions(simulated_nvrtc PRIVATE "REAL_NVRTC=\"${NVRTC_LIBRARY
 
 riffle_test(conformance_simulated_cuda COMMAND conformance cuda 8
   ENVIRONMENT LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR} ${simulator_tuning})
+set_tests_properties(conformance_simulated_cuda PROPERTIES COST 300)
