@@ -92,8 +92,8 @@ class Graph:
                 lambda x: next(stand_ins) if type(x) is _Array else x, call.signature
             )
             self._results = _map(self._keep, function(*arguments, **keywords))
-        place = _core.build_graph(trace.graph, self._variables, cache, interleaved)
-        self._handle = trace.graph if place is None else cache.pop(place)
+        earlier = _core.build_graph(trace.graph, self._variables, cache, interleaved)
+        self._handle = earlier or trace.graph
         self._kept = [x for x in trace.kept if isinstance(x, np.ndarray)]
         self._closed_over = {x for x in trace.kept if isinstance(x, Tensor) and not x._is_traced}
         trace.recycle()

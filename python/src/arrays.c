@@ -85,7 +85,11 @@ reading read_array(PyObject *object, array *result)
 
 void pass_length(const riffle_view *from, PyObject *result, riffle_view *view)
 {
-    if (from->length) view->length = ((tensor_object *)result)->view.length = from->length;
+    if (!from->length) return;
+    tensor_object *counted = (tensor_object *)result;
+    view->length = counted->view.length = from->length;
+    counted->length =
+        Py_NewRef((PyObject *)((uintptr_t)from->length - offsetof(tensor_object, view)));
 }
 
 bool same_dtype(PyArray_Descr *a, PyArray_Descr *b) { return a == b || PyArray_EquivTypes(a, b); }

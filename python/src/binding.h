@@ -148,9 +148,9 @@ typedef struct tensor_object {
     PyObject_HEAD riffle_tensor *tensor;
     riffle_view view;
     PyArray_Descr *dtype;
-    bool
-        is_traced; /* a variable of a graph, or a view of one; only then may `view` have a length */
-    bool is_whole; /* the variable itself */
+    PyObject *length; /* null, or for a traced value, the Tensor that its view's length is */
+    bool is_traced;   /* a variable of a graph, or a view of one */
+    bool is_whole;    /* the variable itself */
 } tensor_object;
 
 extern PyTypeObject *tensor_base;

@@ -162,8 +162,8 @@ static bool unbind_all(riffle_graph *graph, PyObject *variables)
     return true;
 }
 
-/* (graph, variables, earlier graphs, interleaved): the position of an earlier graph that has taken
- * its place, or else None, once it is built. */
+/* (graph, variables, earlier graphs, interleaved): an earlier graph that has taken its place,
+ * and left the list; or else None, once it is built. */
 static PyObject *build(PyObject *module, PyObject *arguments)
 {
     (void)module;
@@ -179,7 +179,11 @@ static PyObject *build(PyObject *module, PyObject *arguments)
         if (!to_graph(PyList_GetItem(cache, i), &earlier) ||
             !succeeded(riffle_graph_update(earlier, graph, &same)))
             return NULL;
-        if (same) return PyLong_FromSsize_t(i);
+        if (!same) continue;
+        /* Here, before another thread can find it too. */
+        PyObject *taken = Py_NewRef(PyList_GetItem(cache, i));
+        if (PySequence_DelItem(cache, i) < 0) Py_CLEAR(taken);
+        return taken;
     }
     return none_unless_failed(NULL,
                               riffle_graph_build(graph, &(riffle_graph_options){interleaved}));

@@ -43,7 +43,8 @@ PyObject *cut_to_length(PyObject *result, result_length *length)
 {
     tensor_object *holder = (tensor_object *)length->tensor;
     if (holder && holder->is_traced) {
-        ((tensor_object *)result)->view.length = &holder->view;
+        riffle_view counted = {.length = &holder->view};
+        pass_length(&counted, result, &counted);
         return result;
     }
     PyObject *cut = length->tensor ? cut_tensor((tensor_object *)result, length)

@@ -75,6 +75,7 @@ static void deallocate(tensor_object *self)
     PyTypeObject *type = Py_TYPE((PyObject *)self);
     riffle_tensor_destroy(self->tensor);
     Py_XDECREF((PyObject *)self->dtype);
+    Py_XDECREF(self->length);
     ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
     Py_DECREF((PyObject *)type);
 }
@@ -107,10 +108,7 @@ static PyObject *get(tensor_object *self, void *which)
     case IS_WHOLE: return PyBool_FromLong(self->is_whole);
     case IS_DENSE: return PyBool_FromLong(is_dense(&self->view));
     case IS_QUANTIZED: return PyBool_FromLong(self->view.quantization != NULL);
-    case LENGTH: /* The trace keeps the Tensor whose view that is. */
-        return Py_NewRef(self->view.length ? (PyObject *)((uintptr_t)self->view.length -
-                                                          offsetof(tensor_object, view))
-                                           : Py_None);
+    case LENGTH: return Py_NewRef(self->length ? self->length : Py_None);
     case SHAPE:
         if (!has_fixed_shape((PyObject *)self)) return NULL;
         return PyArray_IntTupleFromIntp(self->view.rank, (const npy_intp *)self->view.shape);
