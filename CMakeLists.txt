@@ -29,7 +29,7 @@ function(riffle_configure target)
   target_include_directories(${target} SYSTEM PRIVATE 
     ${riffle_SOURCE_DIR}/third_party/opencl ${riffle_SOURCE_DIR}/third_party/dlpack)
   target_compile_options(${target} PRIVATE
-    -ffp-contract=off -Wall -Wextra -Wshadow -Wvla -Wno-missing-field-initializers
+    -ffp-contract=off -fno-semantic-interposition -Wall -Wextra -Wshadow -Wvla -Wno-missing-field-initializers
     $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes -Wstrict-prototypes>
     $<$<BOOL:${RIFFLE_WERROR}>:-Werror>
     ${short_struct_flags}
@@ -66,7 +66,7 @@ add_library(riffle_static STATIC ${library_objects})
 set_target_properties(riffle PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 set_target_properties(riffle_static PROPERTIES OUTPUT_NAME riffle EXPORT_NAME static)
 # The pool's threads outlive a dlclose, so their code must too.
-target_link_options(riffle PRIVATE LINKER:-z,nodelete)
+target_link_options(riffle PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 foreach(library riffle riffle_static)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE -pthread ${CMAKE_DL_LIBS})

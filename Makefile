@@ -21,6 +21,7 @@ test test-c test-address test-thread test-neon test-python test-parsers bench: e
 
 # The wheel then takes its objects from the build that the C tests have made.
 test-c test-python: export CMAKE_C_COMPILER_LAUNCHER = ccache
+test-c test-python: export CC := $(CC)
 test-python: export SKBUILD_CMAKE_DEFINE = RIFFLE_WERROR=ON
 
 # $(call build,FOLDER,OPTIONS)

@@ -45,9 +45,9 @@ struct Capture {
         riffle_tensor_destroy(variable);
         return own;
     }
-    void build(bool interleaved = false) const
+    void build(bool interleaved = true) const
     {
-        riffle_graph_options options = {interleaved, false};
+        riffle_graph_options options = {!interleaved, false};
         require(riffle_graph_build(graph, &options));
     }
     Job replay() const
@@ -154,17 +154,17 @@ void record_layers(const Capture &capture, Array<float> &x, Array<float> &out, s
 
 void compare_orders(size_t side)
 {
-    const char *job = "lowest number first, 2 threads";
+    const char *job = "interleaved, 2 threads";
     if (!wanted(job, "f32", side * side)) return;
     require(riffle_set_threads(2));
     Array<float> x = random_array<float>(side * side), ours(4), theirs(4);
     Capture by_number(4), interleaved(4);
     record_layers(by_number, x, ours, side);
     record_layers(interleaved, x, theirs, side);
-    by_number.build();
-    interleaved.build(true);
-    compare({job, "f32", "interleaved", side * side, 1, 0, by_number.replay(), interleaved.replay(),
-             [&] { return ours == theirs; }});
+    by_number.build(false);
+    interleaved.build();
+    compare({job, "f32", "lowest number first", side * side, 1, 0, interleaved.replay(),
+             by_number.replay(), [&] { return ours == theirs; }});
     require(riffle_set_threads(1));
 }
 

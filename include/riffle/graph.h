@@ -47,8 +47,8 @@ RIFFLE_API void riffle_scope_end(riffle_stream *stream);
 
 /* A null pointer or all zeros means the defaults. */
 typedef struct riffle_graph_options {
-    bool interleaved; /* alternate classes and streams, and not take the lowest number first */
-    bool unfused;     /* every node is a scope */
+    bool lowest_first; /* take ready nodes by number, and not by alternating classes and streams */
+    bool unfused;      /* every node is a scope */
 } riffle_graph_options;
 
 /* Ends the capture, even if it fails. It refuses a wait that can never be met, a temporary that is

@@ -74,20 +74,17 @@ static inline size_t riffle_type_bytes(riffle_type type)
 RIFFLE_DOES_NOT_READ(2)
 static inline riffle_view riffle_view_bytes(size_t item_bytes, const void *data, size_t count)
 {
-    /* Field by field, because compilers clear a struct this large with a slow instruction. */
-    riffle_view view;
-    view.type = RIFFLE_BYTES;
-    view.rank = 1;
-    view.item_bytes = item_bytes;
-    view.data = (void *)data;
-    view.storage = NULL;
-    view.offset = 0;
-    view.length = NULL;
-    view.quantization = NULL;
-    for (int axis = 0; axis < RIFFLE_MAX_RANK; axis++) {
-        view.shape[axis] = axis ? 0 : count;
-        view.strides[axis] = axis ? 0 : (ptrdiff_t)item_bytes;
-    }
+    /* Every zero is spelt out, or compilers clear the struct first and then stall on copying it. */
+    riffle_view view = {RIFFLE_BYTES,
+                        1,
+                        item_bytes,
+                        (void *)data,
+                        NULL,
+                        0,
+                        NULL,
+                        NULL,
+                        {count, 0, 0, 0, 0, 0, 0, 0},
+                        {(ptrdiff_t)item_bytes, 0, 0, 0, 0, 0, 0, 0}};
     return view;
 }
 

@@ -260,11 +260,11 @@ class Fused:
         return Graph(self._function, _Call(arguments, keywords), [], self._interleaved)
 
 
-def fuse(function: Callable[..., Any], *, interleaved: bool = False) -> Fused:
+def fuse(function: Callable[..., Any], *, interleaved: bool = True) -> Fused:
     """The same function, with its calls on arrays run as a few fused launches.
 
     Every call traces it anew, with Tensors that have shapes but no data in place of its arrays, and
-    builds a graph only for work that it has not seen lately. `interleaved` orders the work of
-    several streams so that matrix and vector kernels alternate.
+    builds a graph only for work that it has not seen lately. The work of several streams is
+    ordered so that matrix and vector kernels alternate, or without `interleaved`, as recorded.
     """
     return Fused(function, interleaved)

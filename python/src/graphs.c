@@ -185,8 +185,8 @@ static PyObject *build(PyObject *module, PyObject *arguments)
         if (PySequence_DelItem(cache, i) < 0) Py_CLEAR(taken);
         return taken;
     }
-    return none_unless_failed(NULL,
-                              riffle_graph_build(graph, &(riffle_graph_options){interleaved}));
+    return none_unless_failed(
+        NULL, riffle_graph_build(graph, &(riffle_graph_options){.lowest_first = !interleaved}));
 }
 
 static PyObject *graph_writes(PyObject *module, PyObject *arguments)

@@ -163,4 +163,12 @@ static inline riffle_fold riffle_partial_fold(riffle_fold fold)
     return fold == RIFFLE_SUM ? RIFFLE_SUM : RIFFLE_MAX;
 }
 
+/* Too few elements for a second thread, and so for any tuning row to matter. */
+#define RIFFLE_BRIEF_COUNT ((size_t)16384)
+
+/* The reduction of 1 to that many numbers in host memory, of any type but the half floats, done
+ * now and without a job. False until riffle_cpu_devices has succeeded. */
+bool riffle_cpu_reduce_brief(riffle_type type, riffle_fold fold, bool gives_indices, const char *x,
+                             size_t count, char *out);
+
 #endif

@@ -93,8 +93,9 @@ static riffle_status plan_slab(const riffle_device *device, const riffle_fused_j
 riffle_status riffle_plan_row_slabs(const riffle_device *device, riffle_fused_job *job,
                                     size_t slab_bytes, riffle_plan *plan)
 {
+    size_t row_bytes = max_size(1, job->columns * result_bytes(job));
     size_t rows = job->slab_rows =
-        min_size(job->rows, max_size(LEAST_ROWS, slab_bytes / result_bytes(job) / job->columns));
+        min_size(job->rows, max_size(LEAST_ROWS, slab_bytes / row_bytes));
     size_t most = 0;
     for (size_t is_last = 0; is_last < 2; is_last++) {
         riffle_slab_plans *plans = &job->slab_plans[is_last];
@@ -102,7 +103,7 @@ riffle_status riffle_plan_row_slabs(const riffle_device *device, riffle_fused_jo
         most = max_size(most, max_size(plans->fill.scratch_bytes, plans->reduce.scratch_bytes));
         plan->tiles = max_size(plan->tiles, max_size(plans->fill.tiles, plans->reduce.tiles));
     }
-    plan->scratch_bytes = round_up(rows * job->columns * result_bytes(job), CACHE_LINE) + most;
+    plan->scratch_bytes = round_up(rows * row_bytes, CACHE_LINE) + most;
     return RIFFLE_OK;
 }
 

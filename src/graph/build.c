@@ -6,7 +6,7 @@ static riffle_status build(riffle_graph *graph, riffle_graph_options options)
     TRY(riffle_resolve(graph));
     graph->state = RIFFLE_SPOILT;
     TRY(riffle_find_hazards(graph));
-    TRY(riffle_order_nodes(graph, options.interleaved));
+    TRY(riffle_order_nodes(graph, !options.lowest_first));
     TRY(riffle_cut_scopes(graph, options.unfused));
     TRY(riffle_fuse_chains(graph));
     for (uint32_t b = 0; b < graph->buffers.count; b++)

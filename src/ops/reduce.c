@@ -34,6 +34,11 @@ static void describe(riffle_sweep_call *sweep, const void *request)
                                                       riffle_working_type(x->view->type));
 }
 
+ALWAYS_INLINE riffle_type result_type(riffle_type type, riffle_fold fold, bool indices)
+{
+    return indices ? RIFFLE_I64 : fold == RIFFLE_SUM ? riffle_sum_type(type) : type;
+}
+
 static riffle_status check_input(riffle_sweep_call *sweep, riffle_fold fold, bool indices,
                                  const riffle_reduce_options *options)
 {
@@ -43,9 +48,7 @@ static riffle_status check_input(riffle_sweep_call *sweep, riffle_fold fold, boo
     TRY(riffle_sweep_check(sweep));
     job->fold = fold;
     job->gives_indices = indices;
-    job->out_type = indices              ? RIFFLE_I64
-                    : fold == RIFFLE_SUM ? riffle_sum_type(view->type)
-                                         : view->type;
+    job->out_type = result_type(view->type, fold, indices);
     if (!job->out_type || view->type == RIFFLE_BYTES)
         return riffle_fail_type(sweep, x,
                                 fold == RIFFLE_SUM ? "it must be of bool or of numbers"
@@ -97,11 +100,27 @@ static riffle_status reduce(const char *name, riffle_fold fold, bool indices, ri
     return riffle_sweep_finish(&sweep, RIFFLE_OP_REDUCE, options->parameters, describe, NULL);
 }
 
-#define REDUCTION(name, fold, indices)                                                 \
-    riffle_status riffle_##name(riffle_stream *stream, riffle_view x, riffle_view out, \
-                                const riffle_reduce_options *options)                  \
-    {                                                                                  \
-        return reduce(#name, fold, indices, stream, &x, &out, options);                \
+/* The general checks take longer than a short reduction. So that of a plain array goes around them;
+ * they still give every refusal. */
+ALWAYS_INLINE bool reduce_briefly(riffle_fold fold, bool indices, const riffle_view *x,
+                                  const riffle_view *out, const riffle_reduce_options *options)
+{
+    size_t count = x->shape[0];
+    uintptr_t from = riffle_plain_start(x, x->type, count),
+              to = riffle_host_start(out, result_type(x->type, fold, indices));
+    return from && to && count - 1 < RIFFLE_BRIEF_COUNT && !riffle_is_half(x->type) &&
+           (out->rank == 0 || (out->rank == 1 && out->shape[0] == 1)) &&
+           !(options && (options->along_axis || options->parameters)) &&
+           riffle_lie_apart(from, count * x->item_bytes, to, out->item_bytes) &&
+           riffle_cpu_reduce_brief(x->type, fold, indices, (const char *)from, count, (char *)to);
+}
+
+#define REDUCTION(name, fold, indices)                                                     \
+    riffle_status riffle_##name(riffle_stream *stream, riffle_view x, riffle_view out,     \
+                                const riffle_reduce_options *options)                      \
+    {                                                                                      \
+        if (!stream && reduce_briefly(fold, indices, &x, &out, options)) return RIFFLE_OK; \
+        return reduce(#name, fold, indices, stream, &x, &out, options);                    \
     }
 
 REDUCTION(sum, RIFFLE_SUM, false)

@@ -156,22 +156,6 @@ static riffle_status check_and_sort(riffle_stream *stream, const sort_request *r
     return riffle_call_unpack(&call, status);
 }
 
-/* Whether the view is `count` adjacent numbers of that type in host memory, and nothing more. If
- * so, this is where it starts, and else 0. */
-ALWAYS_INLINE uintptr_t plain_start(const riffle_view *view, riffle_type type, size_t count)
-{
-    size_t bytes = riffle_type_bytes(type);
-    bool plain = view->type == type && view->rank == 1 && view->item_bytes == bytes && bytes &&
-                 view->data && !view->storage && !view->length && !view->quantization &&
-                 view->shape[0] == count && (size_t)view->strides[0] == bytes;
-    return plain ? (uintptr_t)view->data + view->offset : 0;
-}
-
-static bool lie_apart(uintptr_t a, size_t a_bytes, uintptr_t b, size_t b_bytes)
-{
-    return b - a >= a_bytes && a - b >= b_bytes;
-}
-
 /* The general checks take longer than some short sorts. So the commonest call, on plain arrays that
  * plainly fit, goes around them; they still give every refusal. For one column without values. */
 ALWAYS_INLINE riffle_status sort(riffle_stream *stream, const sort_request *request)
@@ -179,14 +163,15 @@ ALWAYS_INLINE riffle_status sort(riffle_stream *stream, const sort_request *requ
     const riffle_view *view = request->columns;
     size_t count = view->shape[0], results = request->selects ? request->k : count,
            bytes = view->item_bytes;
-    uintptr_t keys = plain_start(view, view->type, count),
-              out = request->out ? plain_start(request->out, view->type, results) : 0,
-              indices = request->indices ? plain_start(request->indices, RIFFLE_I64, results) : 0;
+    uintptr_t keys = riffle_plain_start(view, view->type, count),
+              out = request->out ? riffle_plain_start(request->out, view->type, results) : 0,
+              indices =
+                  request->indices ? riffle_plain_start(request->indices, RIFFLE_I64, results) : 0;
     bool out_fits = !request->out || (out == keys && !request->selects) ||
-                    (out && lie_apart(keys, count * bytes, out, results * bytes));
-    bool indices_fit =
-        !request->indices || (indices && lie_apart(keys, count * bytes, indices, results * 8) &&
-                              (!out || lie_apart(out, results * bytes, indices, results * 8)));
+                    (out && riffle_lie_apart(keys, count * bytes, out, results * bytes));
+    bool indices_fit = !request->indices ||
+                       (indices && riffle_lie_apart(keys, count * bytes, indices, results * 8) &&
+                        (!out || riffle_lie_apart(out, results * bytes, indices, results * 8)));
     riffle_device_list cpu;
     if (stream || request->options.offsets || request->options.comparison || !keys || !out_fits ||
         !indices_fit || results > count || count > RIFFLE_MAX_BYTES / 8 ||

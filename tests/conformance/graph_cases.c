@@ -7,7 +7,7 @@
 
 static riffle_graph_info built(riffle_graph *graph, bool interleaved)
 {
-    CHECK_OK(riffle_graph_build(graph, &(riffle_graph_options){interleaved}));
+    CHECK_OK(riffle_graph_build(graph, &(riffle_graph_options){.lowest_first = !interleaved}));
     return riffle_graph_describe(graph);
 }
 

@@ -202,7 +202,7 @@ static void play(const script *plan, mode how, riffle_stream *const *streams, st
     }
     if (on->graph) {
         CHECK_OK(riffle_graph_build(on->graph,
-                                    &(riffle_graph_options){how == INTERLEAVED, how == UNFUSED}));
+                                    &(riffle_graph_options){how != INTERLEAVED, how == UNFUSED}));
         if (on_cpu) CHECK_OK(riffle_set_threads(1 + (int)random_below(4)));
         CHECK_OK(riffle_graph_run(stream, on->graph));
     }

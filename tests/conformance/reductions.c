@@ -153,6 +153,39 @@ static void try_folds(bool scans)
 TEST(reductions_agree_with_plain_loops) { try_folds(false); }
 TEST(scans_agree_with_plain_loops) { try_folds(true); }
 
+TEST(short_host_arrays_reduce_at_once_to_the_same_bits_as_on_a_stream)
+{
+    static riffle_reduction *const reductions[] = {riffle_sum, riffle_min, riffle_max,
+                                                   riffle_argmin, riffle_argmax};
+    static const size_t lengths[] = {1, 15, 1000, 1024, 1025, 2048, 16384, 16385};
+    if (!on_cpu) skip_test("only the CPU takes a null stream");
+    for (riffle_type type = RIFFLE_BOOL; type < RIFFLE_BYTES; type++) {
+        for (size_t round = 0; round < 5 * LENGTH_OF(lengths) + effort; round++) {
+            size_t kind = round % 5, count = round / 5 < LENGTH_OF(lengths)
+                                                 ? lengths[round / 5]
+                                                 : 1 + random_length(20000);
+            riffle_type result = kind == 0 ? riffle_sum_type(type) : kind > 2 ? RIFFLE_I64 : type;
+            if (!result) continue;
+            describe_case("reduction %zu of %s[%zu]", kind, riffle_type_name(type), count);
+            riffle_view x =
+                riffle_view_1d(type,
+                               kind == 0 && is_float(type)
+                                   ? summable(type, count)
+                                   : random_keys(type, random_below(DISTRIBUTION_COUNT), count),
+                               count);
+            riffle_view queued = ROOM_FOR(result, 1),
+                        now = riffle_view_1d(result, host_bytes(queued.item_bytes), 1);
+            CHECK_OK(reductions[kind](stream, to_device(x), queued, NULL));
+            CHECK_OK(reductions[kind](NULL, x, now, NULL));
+            CHECK(holds(queued, now.data));
+            release_arrays();
+        }
+    }
+    int64_t numbers[] = {1, 2};
+    CHECK_FAILS(riffle_sum(NULL, RIFFLE_VIEW(numbers, 2), RIFFLE_VIEW(numbers + 1, 1), NULL),
+                RIFFLE_ERROR_ARGUMENT, "overlaps");
+}
+
 TEST(reductions_take_the_first_nan_and_the_first_of_the_zeros)
 {
     riffle_view index = ROOM_FOR(RIFFLE_I64, 1), value = ROOM_FOR(RIFFLE_F32, 1);

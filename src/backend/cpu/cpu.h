@@ -5,6 +5,8 @@
 #include "backend/backend.h"
 #include "backend/cpu/kernels.h"
 
+#include <stdatomic.h>
+
 typedef enum riffle_isa {
     RIFFLE_PORTABLE,
     RIFFLE_NEON,
@@ -21,6 +23,7 @@ typedef struct riffle_cpu {
     const struct riffle_number_kernels *numbers[RIFFLE_BYTES]; /* by type */
     size_t private_cache_bytes;                                /* the second level */
     size_t shared_cache_bytes;                                 /* the last level */
+    atomic_bool is_ready; /* all else is set, and the settings are good */
 } riffle_cpu;
 
 /* Complete and constant once riffle_cpu_devices has succeeded. */

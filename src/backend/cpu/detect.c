@@ -186,6 +186,7 @@ static void detect(void)
     cpu->device.memory_kinds = 1U << RIFFLE_MEMORY_HOST;
     cpu->device.backend = &riffle_cpu_backend;
     riffle_target_init(&cpu->device.target, info->model, info->architecture, NULL);
+    atomic_store(&cpu->is_ready, detection_error.status == RIFFLE_OK);
 }
 
 riffle_device *riffle_cpu_device(void)
@@ -198,7 +199,8 @@ riffle_device *riffle_cpu_device(void)
 riffle_status riffle_cpu_devices(riffle_device_list *list)
 {
     static riffle_device *devices[] = {&riffle_this_cpu.device};
-    riffle_cpu_device();
     *list = (riffle_device_list){devices, 1};
+    if (atomic_load(&riffle_this_cpu.is_ready)) return RIFFLE_OK;
+    riffle_cpu_device();
     return riffle_error_raise(&detection_error);
 }

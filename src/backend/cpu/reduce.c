@@ -67,6 +67,15 @@ static void fold_shared_children(void *context, size_t share, size_t first, size
     fold_children(parent, &evaluator, first, last);
 }
 
+static void join_children(riffle_type type, riffle_fold fold, riffle_partials children,
+                          size_t count, size_t span, riffle_partials result)
+{
+    riffle_numbers(riffle_partial_type(type, fold))
+        ->fold_rows(riffle_partial_fold(fold), children.values, 1, count, result);
+    if (children.indices)
+        *result.indices = *result.indices * (int64_t)span + children.indices[*result.indices];
+}
+
 /* Without an evaluator, it is for this call to find the threads their work. */
 static void fold_range(const riffle_sweep *sweep, riffle_evaluator *evaluator, size_t begin,
                        size_t end, riffle_partials result)
@@ -81,10 +90,34 @@ static void fold_range(const riffle_sweep *sweep, riffle_evaluator *evaluator, s
         fold_children(&own, evaluator, 0, count);
     else
         riffle_parallel_shares(fold_shared_children, &own, count, min_size(sweep->threads, count));
-    riffle_numbers(riffle_partial_type_of(job))
-        ->fold_rows(riffle_partial_fold(job->fold), children.values, 1, count, result);
-    if (result.indices)
-        *result.indices = *result.indices * (int64_t)own.span + children.indices[*result.indices];
+    join_children(riffle_result_type(&job->program, 0), job->fold, own.children, count, own.span,
+                  result);
+}
+
+bool riffle_cpu_reduce_brief(riffle_type type, riffle_fold fold, bool gives_indices, const char *x,
+                             size_t count, char *out)
+{
+    if (!atomic_load(&riffle_this_cpu.is_ready)) return false;
+    const riffle_number_kernels *kernels = riffle_numbers(type);
+    uint64_t best, values[RIFFLE_BRIEF_COUNT / RIFFLE_TILE];
+    int64_t index, indices[COUNT_OF(values)];
+    riffle_partials result = {out}, children = {(char *)values};
+    if (gives_indices)
+        result = (riffle_partials){(char *)&best, &index}, children.indices = indices;
+    size_t whole = (count - 1) / RIFFLE_TILE, last = count - whole * RIFFLE_TILE;
+    if (whole) {
+        kernels->fold_rows(fold, x, whole, RIFFLE_TILE, children);
+        kernels->fold_rows(fold, x + (count - last) * riffle_type_bytes(type), 1, last,
+                           riffle_partials_past(children, whole, riffle_partial_type(type, fold)));
+        join_children(type, fold, children, whole + 1, RIFFLE_TILE, result);
+    } else {
+        kernels->fold_rows(fold, x, 1, count, result);
+    }
+    if (gives_indices)
+        memcpy(out, &index, sizeof index);
+    else if (fold != RIFFLE_SUM)
+        kernels->from_keys(fold, out, out, 1);
+    return true;
 }
 
 static size_t row_length(const riffle_sweep *sweep)

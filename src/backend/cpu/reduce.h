@@ -21,12 +21,17 @@ static inline riffle_type riffle_partial_type_of(const riffle_sweep_job *job)
     return riffle_partial_type(riffle_result_type(&job->program, 0), job->fold);
 }
 
+static inline riffle_partials riffle_partials_past(riffle_partials partials, size_t count,
+                                                   riffle_type partial_type)
+{
+    return (riffle_partials){partials.values + count * riffle_type_bytes(partial_type),
+                             partials.indices ? partials.indices + count : NULL};
+}
+
 static inline riffle_partials riffle_partials_from(riffle_partials partials, size_t first,
                                                    const riffle_sweep_job *job)
 {
-    return (riffle_partials){partials.values +
-                                 first * riffle_type_bytes(riffle_partial_type_of(job)),
-                             partials.indices ? partials.indices + first : NULL};
+    return riffle_partials_past(partials, first, riffle_partial_type_of(job));
 }
 
 /* Turns complete partial results, which it may change, into elements of the output. */

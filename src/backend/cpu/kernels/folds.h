@@ -15,6 +15,39 @@
 #define SUM_LANES ((size_t)16)
 #define TERM(k) ((TILE_SUM)AT(NUMBER, x, i + (k)*SUM_LANES + l))
 
+#define EIGHT_TERMS(term) \
+    (((term(0) + term(1)) + (term(2) + term(3))) + ((term(4) + term(5)) + (term(6) + term(7))))
+
+#if KIND != FLOAT_KIND && BITS == 32
+#define WRAPPED_TERM(k) AT(u32, x, i + (k)*SUM_LANES + l)
+#define HIGH_TERM(k) ((NUMBER)WRAPPED_TERM(k) >> 16)
+
+/* Without widening: the sum of the high halves says how often the sum of all has wrapped. */
+ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length)
+{
+    u32 wrapped_lanes[SUM_LANES] = {0}, wrapped = 0;
+    NUMBER high_lanes[SUM_LANES] = {0}, high = 0;
+    size_t i = 0;
+    for (; i + 8 * SUM_LANES <= length; i += 8 * SUM_LANES)
+        ROLLED
+    for (size_t l = 0; l < SUM_LANES; l++) {
+        wrapped_lanes[l] += EIGHT_TERMS(WRAPPED_TERM);
+        high_lanes[l] += EIGHT_TERMS(HIGH_TERM);
+    }
+    for (; i + SUM_LANES <= length; i += SUM_LANES)
+        ROLLED
+    for (size_t l = 0; l < SUM_LANES; l++)
+        wrapped_lanes[l] += WRAPPED_TERM(0), high_lanes[l] += HIGH_TERM(0);
+    for (size_t l = 0; l < length % SUM_LANES; l++)
+        wrapped += WRAPPED_TERM(0), high += HIGH_TERM(0);
+    if (i) {
+        ROLLED
+        for (size_t l = 0; l < SUM_LANES; l++)
+            wrapped += wrapped_lanes[l], high += high_lanes[l];
+    }
+    return ((SUM)high << 16) + (u32)(wrapped - ((u32)high << 16));
+}
+#else
 /* The order of the additions is the same on every instruction set. */
 ALWAYS_INLINE TILE_SUM NAMED(sum_of)(const char *x, size_t length)
 {
@@ -27,8 +60,7 @@ ALWAYS_INLINE TILE_SUM NAMED(sum_of)(const char *x, size_t length)
     for (; i + 8 * SUM_LANES <= whole; i += 8 * SUM_LANES)
         ROLLED
     for (size_t l = 0; l < SUM_LANES; l++)
-        lanes[l] += ((TERM(0) + TERM(1)) + (TERM(2) + TERM(3))) +
-                    ((TERM(4) + TERM(5)) + (TERM(6) + TERM(7)));
+        lanes[l] += EIGHT_TERMS(TERM);
     for (; i < whole; i += SUM_LANES)
         ROLLED
     for (size_t l = 0; l < SUM_LANES; l++)
@@ -41,6 +73,7 @@ ALWAYS_INLINE TILE_SUM NAMED(sum_of)(const char *x, size_t length)
         lanes[l] += lanes[l + 4];
     return ((lanes[0] + lanes[2]) + (lanes[1] + lanes[3])) + rest;
 }
+#endif
 
 ALWAYS_INLINE SIGNED NAMED(best_key)(const char *x, size_t length, SIGNED flip, bool tie)
 {

@@ -58,6 +58,22 @@ FUNCTION NUMBER NAMED(maximum)(NUMBER a, NUMBER b)
 #define QUOTIENT(a, b) (i32)((f32)(a) / (f32)(b))
 #elif defined(DIVIDES_IN_VECTORS) && BITS == 32
 #define QUOTIENT(a, b) ((f64)(a) / (f64)(b))
+#elif defined(DIVIDES_IN_VECTORS) && defined(__AVX512DQ__)
+#if KIND == UNSIGNED_KIND
+/* The inverse is low by more than all roundings, so neither estimate is ever high. The first is
+ * within 2^16 of the quotient, and the second within 1 of what remains. */
+FUNCTION u64 quotient_by_floats(u64 a, u64 b)
+{
+    f64 inverse = (1 - 0x1p-50) / (f64)b;
+    u64 first = (u64)((f64)a * inverse), rest = a - first * b, second = (u64)((f64)rest * inverse);
+    return first + second + (rest - second * b >= b);
+}
+#define QUOTIENT quotient_by_floats
+#else
+#define MAGNITUDE(x) ((x) < 0 ? 0 - (u64)(x) : (u64)(x))
+#define QUOTIENT(a, b) \
+    (quotient_by_floats(MAGNITUDE(a), MAGNITUDE(b)) * (u64)(((a) ^ (b)) >> 63 | 1))
+#endif
 #else
 #define QUOTIENT(a, b) ((a) / (b))
 #endif
