@@ -39,7 +39,9 @@ TEST(select_keeps_what_the_mask_says_and_stays_within_its_room)
                       capacity);
         riffle_status status = finished(riffle_select(
             stream, to_device(items), to_device(riffle_view_1d(RIFFLE_BOOL, mask, count)), out,
-            &(riffle_select_options){random_parameters()}));
+            &(riffle_select_options){on_cpu && random_below(4) == 0
+                                         ? "stream_percent=0 thread_bytes=4096"
+                                         : random_parameters()}));
         if (capacity < kept)
             CHECK_FAILS(status, RIFFLE_ERROR_ARGUMENT, "but out has room for");
         else

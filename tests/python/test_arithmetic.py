@@ -39,6 +39,20 @@ def test_elementwise_operations_equal_numpys(data, dtype, broadcast):
         assert_same(riffle.where(a > b, a, b), np.where(a > b, a, b))
 
 
+@pytest.mark.parametrize("dtype", ["u8", "i8", "u4", "i4"])
+def test_quotients_are_exact_beside_every_multiple(dtype):
+    rng, info = np.random.default_rng(3), np.iinfo(dtype)
+    a, b = (
+        rng.integers(info.min, info.max, 300_000, dtype) >> rng.integers(0, most, 300_000, dtype)
+        for most in (8, info.bits)
+    )
+    ends = np.array([info.min, info.min + 1, 0, 1, info.max - 1, info.max], dtype)
+    with np.errstate(all="ignore"):
+        for x in a, a // b * b, a // b * b - 1, a // b * b + 1, rng.choice(ends, len(b)):
+            assert_same(riffle.floor_divide(x, b), x // b)
+            assert_same(riffle.floor_divide(b, x), b // x)
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_exp_and_log_are_within_two_ulp(device, dtype):
     rng = np.random.default_rng(1)

@@ -6,12 +6,29 @@ typedef struct elementwise_work {
     riffle_storing storing;
 } elementwise_work;
 
+/* Vectors that straddle cache lines are slow, and large arrays tend to be misaligned alike. */
+static size_t elements_to_line(const riffle_program *program)
+{
+    const riffle_step *step = program->steps;
+    while (step < program->steps + program->step_count - 1 &&
+           (step->array == RIFFLE_NO_ARRAY || program->arrays[step->array].rank ||
+            riffle_type_bytes(step->type) < program->widest))
+        step++;
+    if (step->array == RIFFLE_NO_ARRAY) return 0;
+    return -(uintptr_t)riffle_host_pointer(program->arrays[step->array].address) % CACHE_LINE >>
+           floor_log2(riffle_type_bytes(step->type));
+}
+
 static void run_share(void *context, size_t share)
 {
     const elementwise_work *work = context;
     riffle_evaluator evaluator;
     riffle_start_worker(&evaluator, work->sweep, share, work->storing);
-    EACH_TILE_OF_SHARE (begin, count, work->sweep, share)
+    size_t first = riffle_share_of_tiles(work->sweep, share),
+           last = riffle_share_of_tiles(work->sweep, share + 1);
+    size_t lead = last - first > 4 * RIFFLE_TILE ? elements_to_line(evaluator.program) : 0;
+    if (lead) riffle_evaluate(&evaluator, first, lead);
+    EACH_TILE (begin, count, first + lead, last)
         riffle_evaluate(&evaluator, begin, count);
     if (work->storing == RIFFLE_STREAM_STORES) riffle_kernels_for(1)->fence();
 }

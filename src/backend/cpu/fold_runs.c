@@ -56,9 +56,9 @@ static void fold_short_runs(folding *own, const size_t *starts, size_t runs, cha
 static void fold_long_run(folding *own, size_t begin, size_t count, char *result)
 {
     if (count <= RIFFLE_TILE) {
-        riffle_this_cpu.numbers[own->working]->fold_rows(own->fold,
-                                                         values_as(own, own->working, begin, count),
-                                                         1, count, (riffle_partials){result});
+        riffle_this_cpu.numbers[own->working]->fold_rows(
+            own->fold, values_as(own, own->working, begin, count), 1, count, false,
+            (riffle_partials){result});
         return;
     }
     char halves[2 * sizeof(uint64_t) + RIFFLE_KEY_SLACK] = {0};

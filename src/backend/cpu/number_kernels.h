@@ -59,8 +59,9 @@ typedef struct riffle_number_kernels {
     riffle_step_kernel *functions[RIFFLE_FUNCTION_COUNT];
     riffle_step_kernel *casts[RIFFLE_BYTES]; /* by the result's type */
 
-    /* Gives the result of each row, of 1 to RIFFLE_TILE elements. */
-    void (*fold_rows)(riffle_fold fold, const char *x, size_t rows, size_t length,
+    /* Gives the result of each row, of 1 to RIFFLE_TILE elements. If they are parts of a longer
+     * one, only the first of the best gets its index. */
+    void (*fold_rows)(riffle_fold fold, const char *x, size_t rows, size_t length, bool are_parts,
                       riffle_partials results);
     /* Folds rows `first_row`, `first_row` + 1, ... into the result of each column. */
     void (*fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t width,

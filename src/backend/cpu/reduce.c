@@ -21,11 +21,11 @@ void riffle_write_results(const riffle_sweep_job *job, riffle_partials results, 
 }
 
 static void fold_tile(riffle_evaluator *evaluator, const riffle_sweep_job *job, size_t begin,
-                      size_t rows, size_t length, riffle_partials results)
+                      size_t rows, size_t length, bool are_parts, riffle_partials results)
 {
     riffle_numbers(riffle_result_type(&job->program, 0))
         ->fold_rows(job->fold, riffle_evaluate(evaluator, begin, rows * length), rows, length,
-                    results);
+                    are_parts, results);
 }
 
 /* Elements begin..end, in children of `span`. */
@@ -44,7 +44,7 @@ static void fold_children(const node *parent, riffle_evaluator *evaluator, size_
     const riffle_sweep_job *job = parent->sweep->job;
     if (parent->span == RIFFLE_TILE && riffle_is_plain_array(&job->program)) {
         size_t whole = min_size(last, (parent->end - parent->begin) / RIFFLE_TILE) - first;
-        fold_tile(evaluator, job, parent->begin + first * RIFFLE_TILE, whole, RIFFLE_TILE,
+        fold_tile(evaluator, job, parent->begin + first * RIFFLE_TILE, whole, RIFFLE_TILE, true,
                   riffle_partials_from(parent->children, first, job));
         first += whole;
     }
@@ -53,7 +53,7 @@ static void fold_children(const node *parent, riffle_evaluator *evaluator, size_
                end = min_size(begin + parent->span, parent->end);
         riffle_partials child = riffle_partials_from(parent->children, c, job);
         if (evaluator && end - begin <= RIFFLE_TILE)
-            fold_tile(evaluator, job, begin, 1, end - begin, child);
+            fold_tile(evaluator, job, begin, 1, end - begin, false, child);
         else
             fold_range(parent->sweep, evaluator, begin, end, child);
     }
@@ -71,7 +71,7 @@ static void join_children(riffle_type type, riffle_fold fold, riffle_partials ch
                           size_t count, size_t span, riffle_partials result)
 {
     riffle_numbers(riffle_partial_type(type, fold))
-        ->fold_rows(riffle_partial_fold(fold), children.values, 1, count, result);
+        ->fold_rows(riffle_partial_fold(fold), children.values, 1, count, false, result);
     if (children.indices)
         *result.indices = *result.indices * (int64_t)span + children.indices[*result.indices];
 }
@@ -106,12 +106,12 @@ bool riffle_cpu_reduce_brief(riffle_type type, riffle_fold fold, bool gives_indi
         result = (riffle_partials){(char *)&best, &index}, children.indices = indices;
     size_t whole = (count - 1) / RIFFLE_TILE, last = count - whole * RIFFLE_TILE;
     if (whole) {
-        kernels->fold_rows(fold, x, whole, RIFFLE_TILE, children);
-        kernels->fold_rows(fold, x + (count - last) * riffle_type_bytes(type), 1, last,
+        kernels->fold_rows(fold, x, whole, RIFFLE_TILE, true, children);
+        kernels->fold_rows(fold, x + (count - last) * riffle_type_bytes(type), 1, last, false,
                            riffle_partials_past(children, whole, riffle_partial_type(type, fold)));
         join_children(type, fold, children, whole + 1, RIFFLE_TILE, result);
     } else {
-        kernels->fold_rows(fold, x, 1, count, result);
+        kernels->fold_rows(fold, x, 1, count, false, result);
     }
     if (gives_indices)
         memcpy(out, &index, sizeof index);
@@ -152,7 +152,7 @@ static void reduce_share(void *context, size_t share, size_t first, size_t last)
     for (size_t row = first, together = last - first > 1 ? RIFFLE_TILE / length : 1; row < last;
          row += together) {
         size_t rows = min_size(together, last - row);
-        fold_tile(&evaluator, sweep->job, row * length, rows, length, results);
+        fold_tile(&evaluator, sweep->job, row * length, rows, length, false, results);
         riffle_write_results(sweep->job, results, row, rows);
     }
 }

@@ -39,7 +39,7 @@ static uint64_t total_of(const scan *own, const char *partials, size_t count)
 {
     uint64_t total;
     riffle_numbers(own->partial_type)
-        ->fold_rows(riffle_partial_fold(own->fold), partials, 1, count,
+        ->fold_rows(riffle_partial_fold(own->fold), partials, 1, count, false,
                     (riffle_partials){(char *)&total});
     return total;
 }

@@ -5,6 +5,7 @@
 typedef struct selection {
     const riffle_sweep *sweep;
     size_t *starts; /* of each share's output, and the end of the last */
+    bool streams;
 } selection;
 
 static size_t count_true(const char *mask, size_t count)
@@ -28,7 +29,7 @@ static void count_share(void *context, size_t share)
 
 /* Writes no more than `room` items, and returns how many there are. */
 static size_t keep(const char *mask, const char *items, size_t bytes, size_t count, char *out,
-                   size_t room)
+                   size_t room, bool streams)
 {
     size_t kept = 0;
     if (!riffle_is_lane_width(bytes)) {
@@ -38,10 +39,13 @@ static size_t keep(const char *mask, const char *items, size_t bytes, size_t cou
         return kept;
     }
     const riffle_number_kernels *kernels = riffle_numbers(riffle_integer_type(bytes, false));
-    if (room >= count) return kernels->keep(mask, items, count, out);
-    char staged[RIFFLE_TILE * sizeof(uint64_t)];
+    if (room >= count && !streams) return kernels->keep(mask, items, count, out);
+    _Alignas(CACHE_LINE) char staged[RIFFLE_TILE * sizeof(uint64_t)];
     kept = kernels->keep(mask, items, count, staged);
-    if (room) memcpy(out, staged, min_size(kept, room) * bytes);
+    if (room && streams)
+        riffle_kernels_for(1)->stream_copy(out, staged, min_size(kept, room) * bytes, 0);
+    else if (room)
+        memcpy(out, staged, min_size(kept, room) * bytes);
     return kept;
 }
 
@@ -58,17 +62,17 @@ static void write_share(void *context, size_t share)
                      job->items.memory ? riffle_element(job->items, begin, job->item_bytes)
                                        : evaluator.results[1],
                      job->item_bytes, count, riffle_element(job->out, next, job->item_bytes),
-                     limit - min_size(next, limit));
+                     limit - min_size(next, limit), own->streams);
     }
+    if (own->streams) riffle_kernels_for(1)->fence();
     if (own->sweep->threads == 1) own->starts[1] = next;
 }
 
 static riffle_status select_all(const riffle_sweep *sweep, const riffle_plan *plan)
 {
-    (void)plan;
     const riffle_sweep_job *job = sweep->job;
     size_t alone[] = {0, SIZE_MAX};
-    selection own = {sweep, alone};
+    selection own = {sweep, alone, riffle_should_stream(plan, sweep->count * job->item_bytes)};
     if (sweep->threads > 1) {
         own.starts = (size_t *)sweep->scratch;
         riffle_each_share(count_share, &own, sweep);
@@ -98,4 +102,4 @@ static riffle_status run_select(riffle_queue *queue, const void *job, const riff
     return riffle_run_sweep(select_all, queue, job, plan, scratch);
 }
 
-const riffle_kernel riffle_cpu_select = {SWEEP_PARAMETERS(1), plan_select, run_select};
+const riffle_kernel riffle_cpu_select = {SWEEP_PARAMETERS(2), plan_select, run_select};

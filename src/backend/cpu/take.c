@@ -24,6 +24,7 @@ ALWAYS_INLINE size_t take_sized(const riffle_sweep_job *job, const char *indices
 {
     const char *items = riffle_host_pointer(job->items);
     size_t length = job->length;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         size_t index = (size_t)riffle_load_signed(indices + i * sizeof index, sizeof index);
         if (looks_ahead && i + LOOKAHEAD < count)

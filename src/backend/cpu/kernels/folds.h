@@ -13,7 +13,15 @@
 #endif
 
 #define SUM_LANES ((size_t)16)
+#define EACH_SUM_LANE \
+    ROLLED            \
+    for (size_t l = 0; l < SUM_LANES; l++)
 #define TERM(k) ((TILE_SUM)AT(NUMBER, x, i + (k)*SUM_LANES + l))
+
+/* For the next EIGHT_TERMS. */
+#define FETCH_AHEAD()                                                                           \
+    for (size_t line = 0; looks_ahead && line < 8 * SUM_LANES * LANE_BYTES; line += CACHE_LINE) \
+    prefetch((uintptr_t)x + i * LANE_BYTES + line + RIFFLE_LOOKAHEAD_BYTES)
 
 #define EIGHT_TERMS(term) \
     (((term(0) + term(1)) + (term(2) + term(3))) + ((term(4) + term(5)) + (term(6) + term(7))))
@@ -23,33 +31,31 @@
 #define HIGH_TERM(k) ((NUMBER)WRAPPED_TERM(k) >> 16)
 
 /* Without widening: the sum of the high halves says how often the sum of all has wrapped. */
-ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length)
+ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
 {
     u32 wrapped_lanes[SUM_LANES] = {0}, wrapped = 0;
     NUMBER high_lanes[SUM_LANES] = {0}, high = 0;
     size_t i = 0;
-    for (; i + 8 * SUM_LANES <= length; i += 8 * SUM_LANES)
-        ROLLED
-    for (size_t l = 0; l < SUM_LANES; l++) {
-        wrapped_lanes[l] += EIGHT_TERMS(WRAPPED_TERM);
-        high_lanes[l] += EIGHT_TERMS(HIGH_TERM);
+    for (; i + 8 * SUM_LANES <= length; i += 8 * SUM_LANES) {
+        FETCH_AHEAD();
+        EACH_SUM_LANE {
+            wrapped_lanes[l] += EIGHT_TERMS(WRAPPED_TERM);
+            high_lanes[l] += EIGHT_TERMS(HIGH_TERM);
+        }
     }
     for (; i + SUM_LANES <= length; i += SUM_LANES)
-        ROLLED
-    for (size_t l = 0; l < SUM_LANES; l++)
-        wrapped_lanes[l] += WRAPPED_TERM(0), high_lanes[l] += HIGH_TERM(0);
+        EACH_SUM_LANE
+            wrapped_lanes[l] += WRAPPED_TERM(0), high_lanes[l] += HIGH_TERM(0);
     for (size_t l = 0; l < length % SUM_LANES; l++)
         wrapped += WRAPPED_TERM(0), high += HIGH_TERM(0);
-    if (i) {
-        ROLLED
-        for (size_t l = 0; l < SUM_LANES; l++)
+    if (i)
+        EACH_SUM_LANE
             wrapped += wrapped_lanes[l], high += high_lanes[l];
-    }
     return ((SUM)high << 16) + (u32)(wrapped - ((u32)high << 16));
 }
 #else
 /* The order of the additions is the same on every instruction set. */
-ALWAYS_INLINE TILE_SUM NAMED(sum_of)(const char *x, size_t length)
+ALWAYS_INLINE TILE_SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
 {
     TILE_SUM rest = 0;
     size_t whole = length - length % SUM_LANES, i = 0;
@@ -57,14 +63,14 @@ ALWAYS_INLINE TILE_SUM NAMED(sum_of)(const char *x, size_t length)
         rest += (TILE_SUM)AT(NUMBER, x, k);
     if (!whole) return rest;
     TILE_SUM lanes[SUM_LANES] = {0};
-    for (; i + 8 * SUM_LANES <= whole; i += 8 * SUM_LANES)
-        ROLLED
-    for (size_t l = 0; l < SUM_LANES; l++)
-        lanes[l] += EIGHT_TERMS(TERM);
+    for (; i + 8 * SUM_LANES <= whole; i += 8 * SUM_LANES) {
+        FETCH_AHEAD();
+        EACH_SUM_LANE
+            lanes[l] += EIGHT_TERMS(TERM);
+    }
     for (; i < whole; i += SUM_LANES)
-        ROLLED
-    for (size_t l = 0; l < SUM_LANES; l++)
-        lanes[l] += TERM(0);
+        EACH_SUM_LANE
+            lanes[l] += TERM(0);
     ROLLED
     for (size_t l = 0; l < 8; l++)
         lanes[l] += lanes[l + 8];
@@ -78,6 +84,23 @@ ALWAYS_INLINE TILE_SUM NAMED(sum_of)(const char *x, size_t length)
 ALWAYS_INLINE SIGNED NAMED(best_key)(const char *x, size_t length, SIGNED flip, bool tie)
 {
     SIGNED best = SIGN_BIT;
+#if KIND == FLOAT_KIND
+    /* Whichever number wins, its bits are one of three extremes, and those are quicker to find. */
+    NUMBER extremes[3];
+    if (length >= 4 * RIFFLE_GROUP) {
+        SIGNED highest_signed = SIGN_BIT;
+        UNSIGNED lowest = (UNSIGNED)-1, highest = 0;
+        for (size_t i = 0; i < length; i++) {
+            UNSIGNED bits = AT(UNSIGNED, x, i);
+            highest_signed = (SIGNED)bits > highest_signed ? (SIGNED)bits : highest_signed;
+            lowest = bits < lowest ? bits : lowest;
+            highest = bits > highest ? bits : highest;
+        }
+        memcpy(extremes, (UNSIGNED[]){(UNSIGNED)highest_signed, lowest, highest}, sizeof extremes);
+        x = (const char *)extremes;
+        length = COUNT_OF(extremes);
+    }
+#endif
     for (size_t i = 0; i < length; i++) {
         SIGNED key = NAMED(key)(AT(NUMBER, x, i), flip, tie);
         best = (SIGNED)(key > best ? key : best);
@@ -106,19 +129,29 @@ ALWAYS_INLINE size_t NAMED(find_key)(const char *x, size_t length, SIGNED flip, 
 }
 
 static void NAMED(fold_rows)(riffle_fold fold, const char *x, size_t rows, size_t length,
-                             riffle_partials results)
+                             bool are_parts, riffle_partials results)
 {
     SIGNED flip = fold == RIFFLE_MIN ? -1 : 0;
-    for (size_t r = 0; r < rows; r++, x += length * sizeof(NUMBER)) {
+    const size_t row_bytes = length * sizeof(NUMBER);
+    const bool looks_ahead = rows * row_bytes > 64 * RIFFLE_LOOKAHEAD_BYTES;
+    size_t winner = 0;
+    for (size_t r = 0; r < rows; r++) {
+        const char *row = x + r * row_bytes;
         if (fold == RIFFLE_SUM) {
-            AT(SUM, results.values, r) = (SUM)NAMED(sum_of)(x, length);
-        } else if (!results.indices) {
-            AT(SIGNED, results.values, r) = NAMED(best_key)(x, length, flip, false);
-        } else {
-            SIGNED best = AT(SIGNED, results.values, r) = NAMED(best_key)(x, length, flip, true);
-            results.indices[r] = (int64_t)NAMED(find_key)(x, length, flip, best);
+            AT(SUM, results.values, r) = (SUM)NAMED(sum_of)(row, length, looks_ahead);
+            continue;
         }
+        
+        SIGNED best = AT(SIGNED, results.values, r) = results.indices ? NAMED(best_key)(row, length, flip, true)
+                            : NAMED(best_key)(row, length, flip, false);
+        if (results.indices && !are_parts)
+            results.indices[r] = (int64_t)NAMED(find_key)(row, length, flip, best);
+        else if (best > AT(SIGNED, results.values, winner))
+            winner = r;
     }
+    if (results.indices && are_parts && rows)
+        results.indices[winner] = (int64_t)NAMED(find_key)(x + winner * row_bytes, length, flip,
+                                                           AT(SIGNED, results.values, winner));
 }
 
 static void NAMED(fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t width,

@@ -7,13 +7,17 @@
 static size_t keep(const char *mask, const char *x, size_t count, char *out)
 {
     size_t kept = 0, i = 0;
-#pragma GCC unroll 2
-    for (; i + LANES <= count; i += LANES) {
-        vec_mask chosen = mask_of_bytes(mask + i);
-        if (VECTOR_BYTES >= 32)
-            prefetch((uintptr_t)x + i * LANE_BYTES + RIFFLE_LOOKAHEAD_BYTES / 2);
-        vec_keep(vec_load(x + i * LANE_BYTES), chosen, out + kept * LANE_BYTES);
-        kept += mask_count(chosen);
+    for (; i + FLAGS_AT_ONCE <= count; i += FLAGS_AT_ONCE) {
+        flags chosen = load_flags(mask + i);
+        prefetch((uintptr_t)mask + i + RIFFLE_LOOKAHEAD_BYTES / LANE_BYTES);
+#pragma GCC unroll 8
+        for (size_t k = 0; k < FLAGS_AT_ONCE; k += LANES) {
+            if (VECTOR_BYTES >= 32 && k * LANE_BYTES % CACHE_LINE == 0)
+                prefetch((uintptr_t)x + (i + k) * LANE_BYTES + RIFFLE_LOOKAHEAD_BYTES);
+            vec_keep(vec_load(x + (i + k) * LANE_BYTES), mask_of_flags(chosen, k),
+                     out + kept * LANE_BYTES);
+            kept += count_flags(chosen, k);
+        }
     }
     for (; i < count; kept += mask[i++] != 0)
         memcpy(out + kept * LANE_BYTES, x + i * LANE_BYTES, LANE_BYTES);

@@ -1,28 +1,46 @@
-/* One more word for the vocabulary of simd.h: the mask of those of LANES bytes that are not zero.
- */
+/* More words for the vocabulary of simd.h: masks from flags, which are bytes that are true unless
+ * zero. */
 #ifndef RIFFLE_SIMD_BYTE_MASKS_H
 #define RIFFLE_SIMD_BYTE_MASKS_H
 
 #include "simd.h"
 
-ALWAYS_INLINE vec_mask mask_of_bytes(const char *bytes)
-{
+#define FLAGS_AT_ONCE ((size_t)64)
+
 #if defined(RIFFLE_ISA_avx512)
-    if (LANES <= 16) {
-        __m128i few = LANES == 8 ? _mm_loadl_epi64((const void *)bytes)
-                                 : _mm_loadu_si128((const void *)bytes);
-        return (vec_mask)_mm_test_epi8_mask(few, few);
-    }
-    vec all = LANES == 32 ? _mm512_castsi256_si512(_mm256_loadu_si256((const void *)bytes))
-                          : vec_load(bytes);
-    return (vec_mask)_mm512_test_epi8_mask(all, all);
-#elif defined(RIFFLE_ISA_portable)
-    return *bytes != 0;
+typedef uint64_t flags;
+
+ALWAYS_INLINE flags load_flags(const char *bytes)
+{
+    __m512i all = _mm512_loadu_si512(bytes);
+    return _mm512_test_epi8_mask(all, all);
+}
+
+ALWAYS_INLINE vec_mask mask_of_flags(flags all, size_t first) { return (vec_mask)(all >> first); }
+ALWAYS_INLINE size_t count_flags(flags all, size_t first)
+{
+    return (size_t)_mm_popcnt_u64(all >> first & LANE_MASK_BITS);
+}
+#else
+typedef const char *flags;
+
+ALWAYS_INLINE flags load_flags(const char *bytes) { return bytes; }
+
+ALWAYS_INLINE vec_mask mask_of_flags(flags all, size_t first)
+{
+#if defined(RIFFLE_ISA_portable)
+    return all[first] != 0;
 #else
     uint64_t packed[(LANES + 7) / 8] = {0};
-    memcpy(packed, bytes, LANES);
+    memcpy(packed, all + first, LANES);
     return mask_not(vec_equal(vec_widen(packed), vec_splat(0)));
 #endif
 }
+
+ALWAYS_INLINE size_t count_flags(flags all, size_t first)
+{
+    return mask_count(mask_of_flags(all, first));
+}
+#endif
 
 #endif
