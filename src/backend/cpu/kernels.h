@@ -75,6 +75,7 @@ typedef struct riffle_candidates {
 
 /* The most keys that are put in order by comparing each with every other. */
 #define RIFFLE_FEW_KEYS 32
+#define RIFFLE_FEW_MINIMA 32
 
 /* The bits of two keys that occur often, and how often. If they are the same, the second count is
  * 0. */
@@ -144,6 +145,8 @@ typedef struct riffle_cpu_kernels {
      * rank. */
     void (*lower_minima)(const riffle_order *order, const char *keys, size_t count, char *minima,
                          size_t groups);
+    /* The k-th lowest of RIFFLE_FEW_MINIMA ranks, counting from 1. Not for lanes of one byte. */
+    int64_t (*kth_minimum)(const char *minima, size_t k);
     /* Appends the keys from `begin` on whose rank is at most `limit`, though after k of them it may
      * drop those at the limit. Returns where it stopped: at `end` >= RIFFLE_FILTER_STEP, or for
      * lack of room. */

@@ -141,6 +141,8 @@ static int64_t limit_from_window(const selector *s, const char *keys, size_t cou
            window = min_size(count, max_size(s->window_keys, 8 * groups)) / groups * groups;
     if (window < 2 * groups) return riffle_highest_rank(s->order.bytes);
     riffle_kernels_for(s->order.bytes)->lower_minima(&s->order, keys, window, s->slots, groups);
+    if (groups == RIFFLE_FEW_MINIMA)
+        return riffle_kernels_for(s->order.bytes)->kth_minimum(s->slots, s->k);
     riffle_order ranks = {.bytes = s->order.bytes};
     riffle_sort_keys(&s->tuning, &ranks, s->slots, s->slots, groups, NULL);
     return riffle_rank(&ranks, s->slots, s->k - 1);

@@ -177,6 +177,31 @@ size_t VERSIONED(filter)(const riffle_order *order, const char *keys, size_t beg
     return f.done;
 }
 
+/* The highest rank that has fewer than k below it. */
+int64_t VERSIONED(kth_minimum)(const char *minima, size_t k)
+{
+    enum { VECTORS = (RIFFLE_FEW_MINIMA + LANES - 1) / LANES };
+    vec below[VECTORS], best = vec_splat(LANE_MIN), one = vec_splat(1);
+    UNROLLED
+    for (size_t v = 0; v < VECTORS; v++)
+        below[v] = vec_splat(0);
+    for (size_t i = 0; i < RIFFLE_FEW_MINIMA; i++) {
+        vec rank = vec_splat((lane)riffle_load_signed(minima + i * LANE_BYTES, LANE_BYTES));
+        UNROLLED
+        for (size_t v = 0; v < VECTORS; v++)
+            below[v] = vec_select(vec_greater(vec_load(minima + v * VECTOR_BYTES), rank),
+                                  vec_add(below[v], one), below[v]);
+    }
+    UNROLLED
+    for (size_t v = 0; v < VECTORS; v++)
+        best = vec_select(vec_greater(vec_splat((lane)k), below[v]),
+                          vec_max(best, vec_load(minima + v * VECTOR_BYTES)), best);
+    UNROLLED
+    for (size_t apart = LANES / 2; apart > 0; apart /= 2)
+        best = vec_max(best, vec_swap_lanes(best, apart));
+    return riffle_load_signed((const char *)&best, LANE_BYTES);
+}
+
 /* A key's place is the number of those that go before it. */
 void VERSIONED(order_few)(const riffle_order *order, const char *keys, size_t count,
                           uint8_t *sources)

@@ -40,6 +40,7 @@ const riffle_cpu_kernels VERSIONED(kernels) = {
     .fill = VERSIONED(fill),
     .lower_minima = VERSIONED(lower_minima),
     .filter = VERSIONED(filter),
+    .kth_minimum = VERSIONED(kth_minimum),
     .order_few = VERSIONED(order_few),
     .pack_slots = VERSIONED(pack_slots),
     .unpack_keys = VERSIONED(unpack_keys),
