@@ -103,11 +103,27 @@ def _common(name: str, operands: Sequence[Any], dtypes: Sequence[np.dtype[Any]])
     return [x for x in converted if x is not None]
 
 
+def _can_take_result(copy: Any, inputs: Sequence[Array], dtype: np.dtype[Any]) -> bool:
+    """A second large allocation would cost more than the arithmetic."""
+    return (
+        type(copy) is np.ndarray
+        and copy.size > 4096
+        and copy.dtype == dtype
+        and dtype.kind not in "Mm"
+        and copy.flags.c_contiguous
+        and all(type(x) is np.ndarray and x.shape in ((), copy.shape) for x in inputs)
+    )
+
+
 def _convert_and_run(name: str, number: int, out: Any, *inputs: Any) -> Any:
     names = ["x"] if len(inputs) == 1 else ["a", "b"]
     operands = [_as_operand(x, each) for x, each in zip(inputs, names, strict=True)]
     dtypes = _resolve(name, operands)
-    return _run(number, out, dtypes[-1], *_common(name, operands, dtypes))
+    converted = _common(name, operands, dtypes)
+    for given, own in zip(operands, converted, strict=True):
+        if out is None and own is not given and _can_take_result(own, converted, dtypes[-1]):
+            out = own
+    return _run(number, out, dtypes[-1], *converted)
 
 
 def _named(function: Any, name: str, doc: str) -> Any:

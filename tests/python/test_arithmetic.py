@@ -39,6 +39,24 @@ def test_elementwise_operations_equal_numpys(data, dtype, broadcast):
         assert_same(riffle.where(a > b, a, b), np.where(a > b, a, b))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+@pytest.mark.parametrize("width", [2, 3, 10, 16, 37, 64, 65])
+def test_a_matrix_that_lies_by_columns_gives_the_same_bits(dtype, width):
+    rows = np.random.default_rng(width).uniform(0, 100, (2003, width)).astype(dtype)
+    for columns in np.asfortranarray(rows), np.asfortranarray(rows[:, ::-1])[:, ::-1]:
+        assert_same(riffle.add(columns, rows), rows + rows)
+        for axis in None, 0, 1:
+            assert_same(riffle.sum(columns, axis), riffle.sum(rows, axis))
+
+
+def test_converting_a_long_input_leaves_it_intact():
+    small, wide = np.arange(10_000, dtype="i2"), np.arange(10_000, dtype="f4")
+    for a, b in (small, wide), (wide, small), (small, 0.5), (small, np.stack([wide, wide])):
+        assert_same(riffle.subtract(a, b), a - b)
+    assert_same(riffle.sqrt(small), np.sqrt(small))
+    assert (small == np.arange(10_000)).all() and (wide == small).all()
+
+
 @pytest.mark.parametrize("dtype", ["u8", "i8", "u4", "i4"])
 def test_quotients_are_exact_beside_every_multiple(dtype):
     rng, info = np.random.default_rng(3), np.iinfo(dtype)

@@ -66,8 +66,8 @@ ALWAYS_INLINE void gather_line(char *to, const char *from, ptrdiff_t stride, siz
         gather_sized(to, from, stride, count, 1);
 }
 
-static void gather(const riffle_program_array *array, size_t bytes, size_t begin, size_t count,
-                   char *to)
+static void gather_lines(const riffle_program_array *array, size_t bytes, size_t begin,
+                         size_t count, char *to)
 {
     size_t position[RIFFLE_MAX_RANK] = {0}, last = array->rank - 1;
     uintptr_t line = (uintptr_t)riffle_host_pointer(array->address);
@@ -87,6 +87,25 @@ static void gather(const riffle_program_array *array, size_t bytes, size_t begin
             line -= array->shape[axis] * (size_t)array->strides[axis];
         }
     }
+}
+
+/* A matrix that lies by columns, as a data frame's does, has its whole rows transposed. */
+static void gather(const riffle_program_array *array, size_t bytes, size_t begin, size_t count,
+                   char *to)
+{
+    enum { LEAST_ROWS = 16 };
+    size_t width = array->shape[1];
+    if (array->rank != 2 || array->strides[0] != (ptrdiff_t)bytes || count < LEAST_ROWS * width) {
+        gather_lines(array, bytes, begin, count, to);
+        return;
+    }
+    size_t first_row = divide_up(begin, width), lead = first_row * width - begin,
+           rows = (count - lead) / width, done = lead + rows * width;
+    gather_lines(array, bytes, begin, lead, to);
+    riffle_kernels_for(bytes)->transpose(riffle_element(array->address, first_row, bytes),
+                                         array->strides[1], to + lead * bytes,
+                                         (ptrdiff_t)(width * bytes), width, rows);
+    gather_lines(array, bytes, begin + done, count - done, to + done * bytes);
 }
 
 /* Of the repeating values that kernels read; a run takes them as numbers. */

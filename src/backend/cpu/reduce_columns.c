@@ -3,7 +3,13 @@
  */
 #include "backend/cpu/reduce.h"
 
-enum { LEAF_ROWS = 16, MOST_PARTS = 16, LEAST_PART = 32768, MOST_PARTED_COLUMNS = 4096 };
+enum {
+    ABREAST_COLUMNS = 64,
+    LEAF_ROWS = 16,
+    MOST_PARTS = 16,
+    LEAST_PART = 32768,
+    MOST_PARTED_COLUMNS = 4096
+};
 
 static size_t parts_of(const riffle_sweep_job *job)
 {
@@ -54,27 +60,56 @@ static void clear(const riffle_sweep_job *job, riffle_partials results, size_t w
         results.indices[i] = (int64_t)first_row;
 }
 
+/* Short rows are taken several side by side, as one that fills the vectors. A power of two. */
+static size_t rows_abreast(const riffle_sweep_job *job)
+{
+    return job->gives_indices || job->inner > ABREAST_COLUMNS
+               ? 1
+               : (size_t)1 << floor_log2(ABREAST_COLUMNS / job->inner);
+}
+
+static void fold_leaf(const strip *own, size_t first, size_t last, riffle_partials results)
+{
+    const riffle_sweep_job *job = own->job;
+    riffle_type type = riffle_result_type(&job->program, 0), partial = riffle_partial_type_of(job);
+    size_t abreast = rows_abreast(job), width = abreast * own->width;
+    _Alignas(CACHE_LINE) char wide[ABREAST_COLUMNS * sizeof(uint64_t)];
+    riffle_partials sums = abreast > 1 ? (riffle_partials){wide} : results;
+    clear(job, sums, width, first);
+    size_t together = own->width == job->inner ? RIFFLE_TILE / width * abreast : 1;
+    for (size_t row = first; row < last; row += together) {
+        size_t rows = min_size(together, last - row), whole = rows >> floor_log2(abreast),
+               rest = rows - whole * abreast;
+        const char *x =
+            riffle_evaluate(own->evaluator, own->corner + row * job->inner, rows * own->width);
+        riffle_numbers(type)->fold_columns(job->fold, x, whole, width, sums, (int64_t)row);
+        if (rest)
+            riffle_numbers(type)->fold_columns(job->fold,
+                                               x + whole * width * riffle_type_bytes(type), 1,
+                                               rest * own->width, sums, 0);
+    }
+    if (abreast == 1) return;
+    for (width /= 2; width >= own->width; width /= 2)
+        riffle_numbers(partial)->fold_columns(riffle_partial_fold(job->fold),
+                                              wide + width * riffle_type_bytes(partial), 1, width,
+                                              sums, 0);
+    memcpy(results.values, wide, own->width * riffle_type_bytes(partial));
+}
+
 static void fold_strip(const strip *own, size_t first, size_t last, riffle_partials results,
                        char *spare)
 {
     const riffle_sweep_job *job = own->job;
-    const riffle_number_kernels *kernels = riffle_numbers(riffle_result_type(&job->program, 0));
-    if (halves_rows(job) && last - first > LEAF_ROWS) {
-        size_t middle = first + round_up((last - first) / 2, LEAF_ROWS);
-        fold_strip(own, first, middle, results, spare);
-        fold_strip(own, middle, last, (riffle_partials){spare}, spare + strip_bytes(job));
-        kernels->fold_columns(RIFFLE_SUM, spare, 1, own->width, results, 0);
+    size_t leaf_rows = LEAF_ROWS * rows_abreast(job);
+    if (!halves_rows(job) || last - first <= leaf_rows) {
+        fold_leaf(own, first, last, results);
         return;
     }
-    clear(job, results, own->width, first);
-    size_t together = own->width == job->inner ? RIFFLE_TILE / own->width : 1;
-    for (size_t row = first; row < last; row += together) {
-        size_t rows = min_size(together, last - row);
-        kernels->fold_columns(
-            job->fold,
-            riffle_evaluate(own->evaluator, own->corner + row * job->inner, rows * own->width),
-            rows, own->width, results, (int64_t)row);
-    }
+    size_t middle = first + round_up((last - first) / 2, leaf_rows);
+    fold_strip(own, first, middle, results, spare);
+    fold_strip(own, middle, last, (riffle_partials){spare}, spare + strip_bytes(job));
+    riffle_numbers(riffle_partial_type_of(job))
+        ->fold_columns(RIFFLE_SUM, spare, 1, own->width, results, 0);
 }
 
 /* The results of all columns for the first part, then for the next, and so on. */

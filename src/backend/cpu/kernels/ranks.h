@@ -22,6 +22,11 @@ ALWAYS_INLINE vec_order vec_order_of(const riffle_order *order, bool is_float)
                        vec_splat((lane)order->infinity)};
 }
 
+/* Calls `function` with a vec_order whose `is_float` is a constant. */
+#define WITH_ORDER(function, order, ...)                                      \
+    (has_float_keys(order) ? function(vec_order_of(order, true), __VA_ARGS__) \
+                           : function(vec_order_of(order, false), __VA_ARGS__))
+
 ALWAYS_INLINE vec ranks_of(const vec_order *order, vec keys)
 {
     vec bits = vec_xor(keys, order->flip), zero = vec_splat(0), highest = vec_splat(LANE_MAX);

@@ -50,9 +50,4 @@ ALWAYS_INLINE vec load_ranks(const vec_order *order, const char *from, size_t co
                       vec_splat(LANE_MAX));
 }
 
-/* Calls `function` with a vec_order whose `is_float` is a constant. */
-#define WITH_ORDER(function, order, ...)                                      \
-    (has_float_keys(order) ? function(vec_order_of(order, true), __VA_ARGS__) \
-                           : function(vec_order_of(order, false), __VA_ARGS__))
-
 #endif

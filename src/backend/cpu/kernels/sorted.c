@@ -3,11 +3,6 @@
 
 #include "ranks.h"
 
-/* Calls a function with a vec_order whose `is_float` is a constant. */
-#define WITH_ORDER(function, order, ...)                                      \
-    (has_float_keys(order) ? function(vec_order_of(order, true), __VA_ARGS__) \
-                           : function(vec_order_of(order, false), __VA_ARGS__))
-
 typedef size_t loose_size __attribute__((aligned(1), may_alias));
 
 ALWAYS_INLINE vec_mask vec_differs(vec a, vec b)
