@@ -17,6 +17,7 @@ _CAST = _core.elementwise_number("cast")
 _converts_safely = functools.lru_cache(maxsize=4096)(converts_safely)
 _WHERE = _core.elementwise_number("where")
 _BOOL = np.dtype(bool)
+_SHORT = 8192  # elements
 _NO_CONTEXT = contextlib.nullcontext()
 
 
@@ -33,9 +34,13 @@ def _is_weak(x: object) -> bool:
     return type(x) in (int, float)
 
 
+def _is_plain(dtype: np.dtype[Any]) -> bool:
+    return dtype.char in "?bBhHiIlLefd" and dtype.isnative
+
+
 def _as_operand(x: Any, name: str) -> Any:
-    is_plain = type(x) is np.ndarray and x.dtype.char in "?bBhHiIlLefd" and x.dtype.isnative
-    return x if is_plain or _is_weak(x) else common_keys([x], [name])[0]
+    is_ready = (type(x) is np.ndarray and _is_plain(x.dtype)) or _is_weak(x)
+    return x if is_ready else common_keys([x], [name])[0]
 
 
 def _describe(x: Any) -> str:
@@ -107,7 +112,7 @@ def _can_take_result(copy: Any, inputs: Sequence[Array], dtype: np.dtype[Any]) -
     """A second large allocation would cost more than the arithmetic."""
     return (
         type(copy) is np.ndarray
-        and copy.size > 4096
+        and copy.size > _SHORT
         and copy.dtype == dtype
         and dtype.kind not in "Mm"
         and copy.flags.c_contiguous
@@ -115,7 +120,26 @@ def _can_take_result(copy: Any, inputs: Sequence[Array], dtype: np.dtype[Any]) -
     )
 
 
+@functools.lru_cache(maxsize=4096)
+def _widening(name: str, *given: np.dtype[Any]) -> tuple[np.dtype[Any], ...] | None:
+    """The dtypes of the inputs and of the result, if plain casts lead there."""
+    if not all(map(_is_plain, given)):
+        return None
+    dtypes = _resolve_kinds(name, given)
+    return dtypes if all(map(converts_safely, given, dtypes)) else None
+
+
 def _convert_and_run(name: str, number: int, out: Any, *inputs: Any) -> Any:
+    a, b = inputs[0], inputs[-1]
+    # For short arrays, the general way would take many times as long as the work.
+    if type(a) is type(b) is np.ndarray and a.ndim and b.ndim and a.size + b.size <= _SHORT:
+        dtypes = _widening(name, a.dtype, b.dtype) if inputs[1:] else _widening(name, a.dtype)
+        if dtypes:
+            a = a if a.dtype == dtypes[0] else _run(_CAST, None, dtypes[0], a)
+            if not inputs[1:]:
+                return _run(number, out, dtypes[1], a)
+            b = b if b.dtype == dtypes[1] else _run(_CAST, None, dtypes[1], b)
+            return _run(number, out, dtypes[2], a, b)
     names = ["x"] if len(inputs) == 1 else ["a", "b"]
     operands = [_as_operand(x, each) for x, each in zip(inputs, names, strict=True)]
     dtypes = _resolve(name, operands)

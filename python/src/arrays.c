@@ -32,13 +32,20 @@ static riffle_type type_of(PyArray_Descr *dtype, size_t bytes)
     }
 }
 
+/* In place: copying a view whose fields are still being stored stalls a short call. */
+static void describe(riffle_view *view, PyArray_Descr *dtype, int rank, const size_t *shape)
+{
+    *view = riffle_view_bytes((size_t)PyDataType_ELSIZE(dtype), NULL, 0);
+    view->type = type_of(dtype, (size_t)PyDataType_ELSIZE(dtype));
+    view->rank = rank;
+    for (int axis = 0; axis < rank; axis++)
+        view->shape[axis] = shape[axis];
+}
+
 riffle_view view_of_dtype(PyArray_Descr *dtype, int rank, const size_t *shape)
 {
-    riffle_view view = riffle_view_bytes((size_t)PyDataType_ELSIZE(dtype), NULL, 0);
-    view.type = type_of(dtype, view.item_bytes);
-    view.rank = rank;
-    for (int axis = 0; axis < rank; axis++)
-        view.shape[axis] = shape[axis];
+    riffle_view view;
+    describe(&view, dtype, rank, shape);
     return view;
 }
 
@@ -53,7 +60,7 @@ static bool read_numpy(PyArrayObject *source, array *result)
     if (rank > RIFFLE_MAX_RANK)
         return RAISE(PyExc_ValueError, "an array has %d dimensions; the limit is %d", rank,
                      RIFFLE_MAX_RANK);
-    result->view = view_of_dtype(result->dtype, rank, (const size_t *)PyArray_DIMS(source));
+    describe(&result->view, result->dtype, rank, (const size_t *)PyArray_DIMS(source));
     result->view.data = PyArray_DATA(source);
     for (int axis = 0; axis < rank; axis++)
         result->view.strides[axis] = PyArray_STRIDES(source)[axis];

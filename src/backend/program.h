@@ -19,6 +19,9 @@
     ENTRY(NOT_EQUAL, not_equal, 2)   \
     ENTRY(LESS, less, 2)             \
     ENTRY(LESS_EQUAL, less_equal, 2) \
+    ENTRY(AND, both, 2)              \
+    ENTRY(OR, either, 2)             \
+    ENTRY(XOR, one_of, 2)            \
     ENTRY(NEGATE, negate, 1)         \
     ENTRY(ABS, abs, 1)               \
     ENTRY(SQRT, sqrt, 1)             \
@@ -166,9 +169,11 @@ static inline riffle_fold riffle_partial_fold(riffle_fold fold)
 /* Too few elements for a second thread, and so for any tuning row to matter. */
 #define RIFFLE_BRIEF_COUNT ((size_t)16384)
 
-/* The reduction of 1 to that many numbers in host memory, of any type but the half floats, done
- * now and without a job. False until riffle_cpu_devices has succeeded. */
+/* These work now, without a job, on 1 to that many numbers in host memory, of any type but the
+ * half floats. They return false, and do nothing, until riffle_cpu_devices has succeeded. */
 bool riffle_cpu_reduce_brief(riffle_type type, riffle_fold fold, bool gives_indices, const char *x,
                              size_t count, char *out);
+bool riffle_cpu_apply_brief(riffle_step_code code, riffle_type type, const char *a, const char *b,
+                            size_t count, char *out, size_t out_bytes);
 
 #endif

@@ -5,7 +5,14 @@
 
 typedef enum domain { ANY_TYPE, NOT_TIMES, NUMBERS_AND_TIMES, NUMBERS, FLOATS } domain;
 
-typedef enum form { ARITHMETIC, COMPARISON, SWAPPED_COMPARISON, LOGIC, CONVERSION, CHOICE } form;
+typedef enum form {
+    ARITHMETIC,
+    COMPARISON,
+    SWAPPED_COMPARISON,
+    AGAINST_ZERO,
+    CONVERSION,
+    CHOICE
+} form;
 
 typedef struct function {
     const char *name;
@@ -72,13 +79,6 @@ static riffle_status check_types(const riffle_sweep_call *sweep, const request *
     return rule ? riffle_fail_mismatch(RIFFLE_ERROR_TYPE, own->name, a, out, rule) : RIFFLE_OK;
 }
 
-static uint16_t truth_of(riffle_sweep_call *sweep, uint16_t value)
-{
-    /* Even a bool, whose byte may be any but 0 for true. */
-    value = riffle_sweep_cast(sweep, value, riffle_working_type(sweep->steps[value].type));
-    return riffle_sweep_apply(sweep, RIFFLE_STEP_CAST, RIFFLE_BOOL, value, 0, 0);
-}
-
 static void describe(riffle_sweep_call *sweep, const void *description)
 {
     const request *asked = description;
@@ -89,13 +89,11 @@ static void describe(riffle_sweep_call *sweep, const void *description)
         const riffle_view *view = asked->inputs[i]->view;
         values[i] = riffle_is_scalar(view) ? riffle_sweep_constant(sweep, view->type, view->offset)
                                            : riffle_sweep_load(sweep, asked->inputs[i], true);
-        if (own->is == LOGIC)
-            values[i] = truth_of(sweep, values[i]);
-        else if (own->is < LOGIC)
+        if (own->is < CONVERSION)
             values[i] = riffle_sweep_cast(sweep, values[i], riffle_working_type(view->type));
     }
-    if (own->is == LOGIC && asked->count == 1)
-        values[1] = riffle_sweep_constant(sweep, RIFFLE_BOOL, 0);
+    if (own->is == AGAINST_ZERO)
+        values[1] = riffle_sweep_constant(sweep, sweep->steps[values[0]].type, 0);
     bool swapped = own->is == SWAPPED_COMPARISON;
     uint16_t value =
         own->is == CONVERSION
@@ -138,11 +136,35 @@ static riffle_status run(const function *own, riffle_stream *stream, size_t coun
                                describe, &asked);
 }
 
+ALWAYS_INLINE bool may_write(uintptr_t input, size_t input_bytes, uintptr_t out, size_t out_bytes)
+{
+    return (input == out && input_bytes == out_bytes) ||
+           riffle_lie_apart(input, input_bytes, out, out_bytes);
+}
+
+/* The general checks take longer than one step on short arrays. So plain ones go around them; they
+ * still give every refusal. */
+ALWAYS_INLINE bool run_briefly(const function *own, const riffle_view *a, const riffle_view *b,
+                               const riffle_view *out)
+{
+    riffle_type type = a->type;
+    size_t count = a->shape[0], bytes = count * a->item_bytes, out_bytes = count * out->item_bytes;
+    if (own->is >= AGAINST_ZERO || count - 1 >= RIFFLE_BRIEF_COUNT) return false;
+    uintptr_t first = riffle_plain_start(own->is == SWAPPED_COMPARISON ? b : a, type, count),
+              second = riffle_plain_start(own->is == SWAPPED_COMPARISON ? a : b, type, count),
+              to = riffle_plain_start(out, own->is == ARITHMETIC ? type : RIFFLE_BOOL, count);
+    return first && second && to && !riffle_is_half(type) && !domain_rule(own->takes, type) &&
+           may_write(first, bytes, to, out_bytes) && may_write(second, bytes, to, out_bytes) &&
+           riffle_cpu_apply_brief(own->code, type, (const char *)first, (const char *)second, count,
+                                  (char *)to, out->item_bytes);
+}
+
 #define UNARY(name, CODE, takes, is)                                                   \
     riffle_status riffle_##name(riffle_stream *stream, riffle_view x, riffle_view out, \
                                 const riffle_elementwise_options *options)             \
     {                                                                                  \
         static const function own = {#name, RIFFLE_STEP_##CODE, takes, is};            \
+        if (!stream && !options && run_briefly(&own, &x, &x, &out)) return RIFFLE_OK;  \
         return run(&own, stream, 1, (const riffle_view *[]){&x}, &out, options);       \
     }
 
@@ -151,6 +173,7 @@ static riffle_status run(const function *own, riffle_stream *stream, size_t coun
                                 riffle_view out, const riffle_elementwise_options *options) \
     {                                                                                       \
         static const function own = {#name, RIFFLE_STEP_##CODE, takes, is};                 \
+        if (!stream && !options && run_briefly(&own, &a, &b, &out)) return RIFFLE_OK;       \
         return run(&own, stream, 2, (const riffle_view *[]){&a, &b}, &out, options);        \
     }
 
@@ -171,10 +194,10 @@ BINARY(less, LESS, ANY_TYPE, COMPARISON)
 BINARY(less_equal, LESS_EQUAL, ANY_TYPE, COMPARISON)
 BINARY(greater, LESS, ANY_TYPE, SWAPPED_COMPARISON)
 BINARY(greater_equal, LESS_EQUAL, ANY_TYPE, SWAPPED_COMPARISON)
-BINARY(logical_and, MINIMUM, NOT_TIMES, LOGIC)
-BINARY(logical_or, MAXIMUM, NOT_TIMES, LOGIC)
-BINARY(logical_xor, NOT_EQUAL, NOT_TIMES, LOGIC)
-UNARY(logical_not, EQUAL, NOT_TIMES, LOGIC)
+BINARY(logical_and, AND, NOT_TIMES, COMPARISON)
+BINARY(logical_or, OR, NOT_TIMES, COMPARISON)
+BINARY(logical_xor, XOR, NOT_TIMES, COMPARISON)
+UNARY(logical_not, EQUAL, NOT_TIMES, AGAINST_ZERO)
 UNARY(cast, CAST, ANY_TYPE, CONVERSION)
 
 riffle_status riffle_where(riffle_stream *stream, riffle_view mask, riffle_view a, riffle_view b,

@@ -35,8 +35,8 @@ static bool takes(operation op, riffle_type type)
     return op < AND || type != RIFFLE_TIME64;
 }
 
-static riffle_status call(operation op, riffle_view a, riffle_view b, riffle_view mask,
-                          riffle_view out)
+static riffle_status call_on(riffle_stream *on, operation op, riffle_view a, riffle_view b,
+                             riffle_view mask, riffle_view out)
 {
     static riffle_binary_function *const binary[OPERATION_COUNT] = {
         riffle_add,         riffle_subtract,   riffle_multiply,        riffle_divide,
@@ -46,9 +46,9 @@ static riffle_status call(operation op, riffle_view a, riffle_view b, riffle_vie
     static riffle_unary_function *const unary[OPERATION_COUNT] = {
         [NEGATE] = riffle_negate,  riffle_abs, riffle_sqrt, riffle_exp, riffle_log,
         [NOT] = riffle_logical_not};
-    return op == WHERE  ? riffle_where(stream, mask, a, b, out, NULL)
-           : binary[op] ? binary[op](stream, a, b, out, NULL)
-                        : unary[op](stream, a, out, NULL);
+    return op == WHERE  ? riffle_where(on, mask, a, b, out, NULL)
+           : binary[op] ? binary[op](on, a, b, out, NULL)
+                        : unary[op](on, a, out, NULL);
 }
 
 static number float_result(operation op, riffle_type type, double a, double b)
@@ -127,7 +127,7 @@ TEST(elementwise_operations_follow_the_rules_for_every_type)
             outs[op] = ROOM_FOR(op >= EQUAL ? RIFFLE_BOOL : type, count);
         begin_batch();
         for (operation op = 0; op < OPERATION_COUNT; op++)
-            CHECK(call(op, first, second, chooser, outs[op]) ==
+            CHECK(call_on(stream, op, first, second, chooser, outs[op]) ==
                   (takes(op, type) ? RIFFLE_OK : RIFFLE_ERROR_TYPE));
         end_batch();
         for (operation op = 0; op < OPERATION_COUNT; op++)
@@ -145,8 +145,8 @@ static void run_chain(riffle_graph *graph, const size_t (*steps)[4], riffle_view
     for (size_t s = 0; s < CHAIN_STEPS; s++) {
         bool is_kept = steps[s][3] == 0 || s + 1 == CHAIN_STEPS;
         values[3 + s] = graph && !is_kept ? temporary(graph, values[0]) : device_array(values[0]);
-        CHECK_OK(call((operation)steps[s][0], values[steps[s][1]], values[steps[s][2]], mask,
-                      values[3 + s]));
+        CHECK_OK(call_on(stream, (operation)steps[s][0], values[steps[s][1]], values[steps[s][2]],
+                         mask, values[3 + s]));
     }
     if (!graph) return;
     CHECK_OK(riffle_graph_build(graph, NULL));
@@ -296,6 +296,42 @@ TEST(inputs_broadcast_through_any_strides)
         CHECK(holds(out, a));
         release_arrays();
     }
+}
+
+TEST(short_host_arrays_give_at_once_the_same_bits_as_on_a_stream)
+{
+    if (!on_cpu) skip_test("only the CPU takes a null stream");
+    for (riffle_type type = RIFFLE_BOOL; type < RIFFLE_BYTES; type++) {
+        for (operation op = ADD; op < OPERATION_COUNT; op++) {
+            if (op == WHERE) continue;
+            size_t count = 1 + random_length(200 * effort);
+            describe_case("operation %d on %s[%zu]", op, riffle_type_name(type), count);
+            riffle_view a = riffle_view_1d(
+                            type, random_keys(type, random_below(DISTRIBUTION_COUNT), count),
+                            count),
+                        b = riffle_view_1d(
+                            type, random_keys(type, random_below(DISTRIBUTION_COUNT), count),
+                            count),
+                        queued = ROOM_FOR(op >= EQUAL ? RIFFLE_BOOL : type, count);
+            riffle_view now =
+                queued.type == type && random_below(2)
+                    ? a
+                    : riffle_view_1d(queued.type, host_bytes(count * queued.item_bytes), count);
+            riffle_status status =
+                finished(call_on(stream, op, to_device(a), to_device(b), a, queued));
+            CHECK((status == RIFFLE_OK) == takes(op, type));
+            CHECK(call_on(NULL, op, a, b, a, now) == status);
+            CHECK(status != RIFFLE_OK || holds(queued, now.data));
+            release_arrays();
+        }
+    }
+    float x[5] = {0};
+    CHECK_FAILS(
+        riffle_add(NULL, RIFFLE_VIEW(x + 2, 2), RIFFLE_VIEW(x, 2), RIFFLE_VIEW(x + 3, 2), NULL),
+        RIFFLE_ERROR_ARGUMENT, "overlaps a");
+    CHECK_FAILS(riffle_less(NULL, RIFFLE_VIEW(x + 2, 2), RIFFLE_VIEW(x, 2),
+                            riffle_view_1d(RIFFLE_BOOL, x, 2), NULL),
+                RIFFLE_ERROR_ARGUMENT, "overlaps b");
 }
 
 TEST(an_output_may_be_an_input_and_a_scalar_is_copied)

@@ -95,7 +95,8 @@ static void gather(const riffle_program_array *array, size_t bytes, size_t begin
 {
     enum { LEAST_ROWS = 16 };
     size_t width = array->shape[1];
-    if (array->rank != 2 || array->strides[0] != (ptrdiff_t)bytes || count < LEAST_ROWS * width) {
+    if (array->rank != 2 || array->strides[0] != (ptrdiff_t)bytes || !array->strides[1] ||
+        count < LEAST_ROWS * width) {
         gather_lines(array, bytes, begin, count, to);
         return;
     }
@@ -300,6 +301,29 @@ void riffle_evaluate_with(riffle_evaluator *evaluator, size_t begin, size_t coun
         evaluator->results[r] = at(&places[program->results[r]], begin);
 }
 
+/* On exactly `count` elements of one or two arrays. */
+ALWAYS_INLINE void run_kernel(riffle_step_kernel *kernel, const char *a, const char *b,
+                              size_t bytes, size_t count, char *out, size_t out_bytes)
+{
+    size_t tail = count % RIFFLE_GROUP, whole = count - tail;
+    if (whole) kernel(a, b, a, out, whole / RIFFLE_GROUP, 3);
+    if (!tail) return;
+    _Alignas(CACHE_LINE) char inputs[2][GROUP_BYTES], results[GROUP_BYTES];
+    memcpy(inputs[0], a + whole * bytes, tail * bytes);
+    if (b != a) memcpy(inputs[1], b + whole * bytes, tail * bytes);
+    kernel(inputs[0], inputs[b != a], inputs[0], results, 1, 3);
+    memcpy(out + whole * out_bytes, results, tail * out_bytes);
+}
+
+bool riffle_cpu_apply_brief(riffle_step_code code, riffle_type type, const char *a, const char *b,
+                            size_t count, char *out, size_t out_bytes)
+{
+    if (!atomic_load(&riffle_this_cpu.is_ready)) return false;
+    run_kernel(riffle_numbers(type)->functions[code], a, b, riffle_type_bytes(type), count, out,
+               out_bytes);
+    return true;
+}
+
 void riffle_convert(riffle_type from_type, const char *from, riffle_type to_type, char *to,
                     size_t count)
 {
@@ -311,13 +335,7 @@ void riffle_convert(riffle_type from_type, const char *from, riffle_type to_type
         riffle_convert(from_type, from, RIFFLE_F32, (char *)singles, count);
         riffle_convert(RIFFLE_F32, (const char *)singles, to_type, to, count);
     } else {
-        riffle_step_kernel *kernel = riffle_numbers(from_type)->casts[to_type];
-        size_t tail = count % RIFFLE_GROUP, whole = count - tail;
-        kernel(from, from, from, to, whole / RIFFLE_GROUP, 1);
-        if (!tail) return;
-        _Alignas(CACHE_LINE) char before[GROUP_BYTES], after[GROUP_BYTES];
-        memcpy(before, from + whole * from_bytes, tail * from_bytes);
-        kernel(before, before, before, after, 1, 1);
-        memcpy(to + whole * to_bytes, after, tail * to_bytes);
+        run_kernel(riffle_numbers(from_type)->casts[to_type], from, from, from_bytes, count, to,
+                   to_bytes);
     }
 }

@@ -24,6 +24,9 @@ STEP(NAMED(where_step), NUMBER, NUMBER,
 #if KIND != TIME_KIND
 BINARY(multiply, NUMBER)
 BINARY(divide, NUMBER)
+BINARY(both, u8)
+BINARY(either, u8)
+BINARY(one_of, u8)
 CAST(bool, u8, A(NUMBER) != 0)
 #endif
 
@@ -76,6 +79,9 @@ static const riffle_number_kernels NAMED(table) = {
 #if KIND != TIME_KIND
     .functions[RIFFLE_STEP_MULTIPLY] = NAMED(multiply_step),
     .functions[RIFFLE_STEP_DIVIDE] = NAMED(divide_step),
+    .functions[RIFFLE_STEP_AND] = NAMED(both_step),
+    .functions[RIFFLE_STEP_OR] = NAMED(either_step),
+    .functions[RIFFLE_STEP_XOR] = NAMED(one_of_step),
     .casts[RIFFLE_BOOL] = NAMED(to_bool),
     .casts[RIFFLE_U8] = NAMED(to_u8),
     .casts[RIFFLE_U16] = NAMED(to_u16),

@@ -19,6 +19,10 @@ FUNCTION u8 NAMED(not_equal)(NUMBER a, NUMBER b) { return UNLESS_MISSING(a, b, 1
 FUNCTION u8 NAMED(less)(NUMBER a, NUMBER b) { return UNLESS_MISSING(a, b, 0, a < b); }
 FUNCTION u8 NAMED(less_equal)(NUMBER a, NUMBER b) { return UNLESS_MISSING(a, b, 0, a <= b); }
 
+FUNCTION u8 NAMED(both)(NUMBER a, NUMBER b) { return (a != 0) & (b != 0); }
+FUNCTION u8 NAMED(either)(NUMBER a, NUMBER b) { return (a != 0) | (b != 0); }
+FUNCTION u8 NAMED(one_of)(NUMBER a, NUMBER b) { return (a != 0) ^ (b != 0); }
+
 /* Of the keys of some numbers, the greatest is that of their maximum, or with a `flip` of -1, of
  * their minimum. NaN and NaT have the greatest of all. `tie` gives -0 the key of +0. */
 FUNCTION SIGNED NAMED(key)(NUMBER x, SIGNED flip, bool tie);
