@@ -86,27 +86,29 @@ def histograms(dtype: Any, count: int) -> Iterator[Comparison]:
         )
 
 
-def eight_steps(module: Any, x: Any, y: Any) -> Any:
-    return module.sum(module.sqrt(abs((x * 2 + y) * (x - 1))) * 0.5 + 3)
+def eight_steps(module: Any, x: Any, y: Any, has_root: bool) -> Any:
+    """A square root takes longer than all the other steps together."""
+    size = abs((x * 2 + y) * (x - 1))
+    return module.sum((module.sqrt(size) if has_root else size - y) * 0.5 + 3)
 
 
-def fusion(dtype: Any, count: int) -> Iterator[Comparison]:
+def fusion(dtype: Any, count: int, has_root: bool = False) -> Iterator[Comparison]:
     def arrays() -> tuple[Any, ...]:
         x, y = rng.random(count, dtype), rng.random(count, dtype)
         return x, y, torch.from_numpy(x), torch.from_numpy(y)
 
     if np.dtype(dtype).kind != "f":
         return
-    fused = riffle.fuse(lambda x, y: eight_steps(riffle, x, y))
+    fused = riffle.fuse(lambda x, y: eight_steps(riffle, x, y, has_root))
     graph = fused.graph(*arrays()[:2])
     torch.compiler.reset()
-    compiled = torch.compile(lambda x, y: eight_steps(torch, x, y), dynamic=False)
+    compiled = torch.compile(lambda x, y: eight_steps(torch, x, y, has_root), dynamic=False)
     for job, call, floor in (
         ("fused steps, replayed", graph.run, 2),
         ("fused steps, traced", fused, 0),
     ):
         yield Comparison(
-            job,
+            job + ", sqrt" * has_root,
             "torch.compile",
             floor,
             arrays,
@@ -172,7 +174,8 @@ def main(words: list[str]) -> int:
     missed = 0
     for (size_name, count), (type_name, dtype) in itertools.product(SIZES.items(), TYPES.items()):
         for row in itertools.chain(
-            *(rows(dtype, count) for rows in (streaming, histograms, fusion))
+            *(rows(dtype, count) for rows in (streaming, histograms, fusion)),
+            fusion(dtype, count, has_root=True),
         ):
             if all(word in f" {row.job} {type_name} {size_name} " for word in words):
                 missed += not report(row, type_name, size_name)

@@ -16,11 +16,11 @@
 #if LANE_BITS == 32
 typedef float real;
 #define ROOT __builtin_sqrtf
-#define QUIET_NAN 0x7FC00000U
+#define SETTLED f32_settle
 #else
 typedef double real;
 #define ROOT __builtin_sqrt
-#define QUIET_NAN 0x7FF8000000000000U
+#define SETTLED f64_settle
 #endif
 
 #define SIGN ((unsigned_lane)LANE_MIN)
@@ -59,77 +59,87 @@ ALWAYS_INLINE words apply(riffle_register_code code, words latest, words other)
     case RIFFLE_DO_MULTIPLY_INTEGERS: return latest * other;
     case RIFFLE_DO_NEGATE: return latest ^ SIGN;
     case RIFFLE_DO_ABS: return latest & ~SIGN;
-    case RIFFLE_DO_SETTLE: return choose((words)(a == b), latest, (words){0} + QUIET_NAN);
+
     default: {
         real lanes[WIDTH / LANE_BYTES];
         memcpy(lanes, &a, sizeof a);
-        _Pragma("GCC unroll 1") for (size_t l = 0; l < COUNT_OF(lanes); l++) lanes[l] =
-            ROOT(lanes[l]);
+        ROLLED
+        for (size_t l = 0; l < COUNT_OF(lanes); l++)
+            lanes[l] = code == RIFFLE_DO_SQRT ? ROOT(lanes[l]) : SETTLED(lanes[l]);
         memcpy(&latest, lanes, sizeof latest);
         return latest;
     }
     }
 }
 
+ALWAYS_INLINE void store_block(loose_words *to, const words *values, size_t vectors)
+{
+    UNROLLED
+    for (size_t k = 0; k < vectors; k++)
+        to[k] = values[k];
+}
+
 #define EACH_VECTOR \
     UNROLLED        \
-    for (size_t k = 0; k < vectors; k++)
+    for (size_t k = 0; k < VECTORS; k++)
+#define OPERAND ((loose_words *)(next->operand + offset))
 
-#define WITH_NOTHING(CODE)                                                     \
-    case 2 * RIFFLE_DO_##CODE:                                                 \
-        EACH_VECTOR values[k] = apply(RIFFLE_DO_##CODE, values[k], values[k]); \
-        break;
+#define EACH_WITH_OPERAND(ENTRY)  \
+    ENTRY(LOAD)                   \
+    ENTRY(ADD)                    \
+    ENTRY(SUBTRACT)               \
+    ENTRY(SUBTRACT_FROM)          \
+    ENTRY(MULTIPLY)               \
+    ENTRY(DIVIDE)                 \
+    ENTRY(DIVIDE_INTO)            \
+    ENTRY(MINIMUM)                \
+    ENTRY(MAXIMUM)                \
+    ENTRY(ADD_INTEGERS)           \
+    ENTRY(SUBTRACT_INTEGERS)      \
+    ENTRY(SUBTRACT_FROM_INTEGERS) \
+    ENTRY(MULTIPLY_INTEGERS)
+#define EACH_WITH_NOTHING(ENTRY) \
+    ENTRY(NEGATE)                \
+    ENTRY(ABS)                   \
+    ENTRY(SQRT)                  \
+    ENTRY(SETTLE)
 
-#define WITH_OPERAND(CODE)                                                                 \
-    case 2 * RIFFLE_DO_##CODE:                                                             \
-        EACH_VECTOR values[k] = apply(RIFFLE_DO_##CODE, values[k], operand[k]);            \
-        break;                                                                             \
-    case 2 * RIFFLE_DO_##CODE + 1:                                                         \
-        EACH_VECTOR values[k] =                                                            \
-            apply(RIFFLE_DO_##CODE, values[k], (words){0} + (unsigned_lane)next->operand); \
-        break;
+#define LIST_HANDLER(CODE) [2 * RIFFLE_DO_##CODE] = &&do_##CODE,
+#define LIST_WITH_OPERAND(CODE) \
+    LIST_HANDLER(CODE)          \
+    [2 * RIFFLE_DO_##CODE + 1] = &&do_##CODE##_number,
 
-ALWAYS_INLINE void run_block(const riffle_instruction *next, size_t offset, size_t vectors)
-{
-    words values[MOST_VECTORS] = {0};
-    for (;; next++) {
-        loose_words *operand = (loose_words *)(next->operand + offset);
-        switch (next->code) {
-            WITH_OPERAND(LOAD)
-            WITH_OPERAND(ADD)
-            WITH_OPERAND(SUBTRACT)
-            WITH_OPERAND(SUBTRACT_FROM)
-            WITH_OPERAND(MULTIPLY)
-            WITH_OPERAND(DIVIDE)
-            WITH_OPERAND(DIVIDE_INTO)
-            WITH_OPERAND(MINIMUM)
-            WITH_OPERAND(MAXIMUM)
-            WITH_OPERAND(ADD_INTEGERS)
-            WITH_OPERAND(SUBTRACT_INTEGERS)
-            WITH_OPERAND(SUBTRACT_FROM_INTEGERS)
-            WITH_OPERAND(MULTIPLY_INTEGERS)
-            WITH_NOTHING(NEGATE)
-            WITH_NOTHING(ABS)
-            WITH_NOTHING(SQRT)
-            WITH_NOTHING(SETTLE)
-        case 2 * RIFFLE_DO_STORE: EACH_VECTOR operand[k] = values[k]; break;
-        case 2 * RIFFLE_DO_PREFETCH:
-            EACH_VECTOR if (k * WIDTH % CACHE_LINE == 0)
-                prefetch((uintptr_t)&operand[k] + RIFFLE_LOOKAHEAD_BYTES);
-            break;
-        default: return;
-        }
-    }
-}
+#define ALL_HANDLERS                     \
+    EACH_WITH_OPERAND(LIST_WITH_OPERAND) \
+    EACH_WITH_NOTHING(LIST_HANDLER)      \
+    LIST_HANDLER(STORE)                  \
+    LIST_HANDLER(PREFETCH)               \
+    LIST_HANDLER(END)
+
+#define HANDLE(label, CODE, other)                                     \
+    label:                                                             \
+    EACH_VECTOR values[k] = apply(RIFFLE_DO_##CODE, values[k], other); \
+    goto *handlers[(++next)->code];
+#define HANDLE_WITH_NOTHING(CODE) HANDLE(do_##CODE, CODE, values[k])
+#define HANDLE_WITH_OPERAND(CODE)       \
+    HANDLE(do_##CODE, CODE, OPERAND[k]) \
+    HANDLE(do_##CODE##_number, CODE, (words){0} + (unsigned_lane)next->operand)
+
+#define RUN_BLOCKS run_large_blocks
+#define VECTORS MOST_VECTORS
+#include "run_blocks.h"
+
+/* For what is left of a whole number of groups. */
+#define RUN_BLOCKS run_small_blocks
+#define VECTORS ((size_t)4)
+#include "run_blocks.h"
 
 static void run_in_registers(const riffle_instruction *steps, size_t groups)
 {
-    const size_t group_bytes = RIFFLE_GROUP * LANE_BYTES, block_bytes = MOST_VECTORS * WIDTH;
-    size_t offset = 0;
-    for (; offset + block_bytes <= groups * group_bytes; offset += block_bytes)
-        run_block(steps, offset, MOST_VECTORS);
-    for (; block_bytes > group_bytes && offset < groups * group_bytes; offset += group_bytes)
-        run_block(steps, offset, min_size(MOST_VECTORS, group_bytes / WIDTH));
+    size_t bytes = groups * RIFFLE_GROUP * LANE_BYTES,
+           large = bytes - bytes % (MOST_VECTORS * WIDTH);
+    if (large) run_large_blocks(steps, 0, large);
+    if (large < bytes) run_small_blocks(steps, large, bytes);
 }
 
 #endif

@@ -1,0 +1,28 @@
+/* The interpreter of in_registers.h, for blocks of VECTORS. Included once for each size, since a
+ * function that takes the addresses of its labels cannot be inlined. Every instruction ends in a
+ * jump of its own, which is predicted better than one that all share. */
+
+static void RUN_BLOCKS(const riffle_instruction *first, size_t offset, size_t end)
+{
+    static const void *const handlers[] = {ALL_HANDLERS};
+    words values[VECTORS] = {0};
+    const riffle_instruction *next = first;
+    goto *handlers[next->code];
+
+    EACH_WITH_OPERAND(HANDLE_WITH_OPERAND)
+    EACH_WITH_NOTHING(HANDLE_WITH_NOTHING)
+do_STORE:
+    store_block(OPERAND, values, VECTORS);
+    goto *handlers[(++next)->code];
+do_PREFETCH:
+    EACH_VECTOR if (k * WIDTH % CACHE_LINE == 0)
+        prefetch((uintptr_t)&OPERAND[k] + RIFFLE_LOOKAHEAD_BYTES);
+    goto *handlers[(++next)->code];
+do_END:
+    offset += VECTORS * WIDTH;
+    next = first;
+    if (offset < end) goto *handlers[next->code];
+}
+
+#undef RUN_BLOCKS
+#undef VECTORS
