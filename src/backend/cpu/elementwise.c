@@ -9,14 +9,15 @@ typedef struct elementwise_work {
 /* Vectors that straddle cache lines are slow, and large arrays tend to be misaligned alike. */
 static size_t elements_to_line(const riffle_program *program)
 {
-    const riffle_step *step = program->steps;
-    while (step < program->steps + program->step_count - 1 &&
-           (step->array == RIFFLE_NO_ARRAY || program->arrays[step->array].rank ||
-            riffle_type_bytes(step->type) < program->widest))
-        step++;
-    if (step->array == RIFFLE_NO_ARRAY) return 0;
-    return -(uintptr_t)riffle_host_pointer(program->arrays[step->array].address) % CACHE_LINE >>
-           floor_log2(riffle_type_bytes(step->type));
+    for (size_t s = 0; s < program->step_count; s++) {
+        const riffle_step *step = &program->steps[s];
+        if (step->array == RIFFLE_NO_ARRAY || program->arrays[step->array].rank ||
+            riffle_type_bytes(step->type) != program->widest)
+            continue;
+        uintptr_t start = (uintptr_t)riffle_host_pointer(program->arrays[step->array].address);
+        return -start % CACHE_LINE >> floor_log2(program->widest);
+    }
+    return 0;
 }
 
 static void run_share(void *context, size_t share)
