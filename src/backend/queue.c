@@ -84,10 +84,21 @@ void riffle_queue_leave(riffle_queue *queue)
     pthread_mutex_unlock(&queue->mutex);
 }
 
+/* Allocating this much scratch would be much of a short call. */
+enum { STACK_SCRATCH = 16384 };
+
+__attribute__((noinline)) static riffle_status
+run_on_stack(const riffle_kernel *kernel, const void *job, const riffle_plan *plan)
+{
+    _Alignas(CACHE_LINE) char scratch[STACK_SCRATCH];
+    return kernel->run(NULL, job, plan, (riffle_address){scratch, 0});
+}
+
 static riffle_status run_now(riffle_device *device, const riffle_kernel *kernel, const void *job,
                              const riffle_plan *plan)
 {
     if (!plan->scratch_bytes) return kernel->run(NULL, job, plan, (riffle_address){0});
+    if (plan->scratch_bytes <= STACK_SCRATCH) return run_on_stack(kernel, job, plan);
     riffle_block scratch;
     TRY(riffle_block_allocate(device, plan->scratch_bytes, &scratch));
     riffle_status status = kernel->run(NULL, job, plan, riffle_block_address(&scratch));

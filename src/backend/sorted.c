@@ -17,18 +17,20 @@ size_t riffle_tree_bytes(size_t key_bytes, size_t count)
     return (nodes << shift) * key_bytes;
 }
 
-riffle_set_chain riffle_carve_chain(const riffle_sets_job *job, riffle_address *rest)
+void riffle_carve_chain(const riffle_sets_job *job, riffle_address *rest, riffle_set_chain *chain)
 {
-    riffle_set_chain chain = {job, max_size(job->list_count - 1, 1), job->list_count > 1};
+    chain->job = job;
+    chain->steps = max_size(job->list_count - 1, 1);
+    chain->partner = job->list_count > 1;
     for (size_t l = 2; l < job->list_count; l++)
-        if (job->lists[l].capacity < job->lists[chain.partner].capacity) chain.partner = l;
-    for (size_t s = 0; s < min_size(chain.steps - 1, 2); s++) {
-        riffle_list *spare = &chain.spares[s];
-        spare->capacity = min_size(job->lists[0].capacity, job->lists[chain.partner].capacity);
+        if (job->lists[l].capacity < job->lists[chain->partner].capacity) chain->partner = l;
+    for (size_t s = 0; s < min_size(chain->steps - 1, 2); s++) {
+        riffle_list *spare = &chain->spares[s];
+        *spare = (riffle_list){
+            .capacity = min_size(job->lists[0].capacity, job->lists[chain->partner].capacity)};
         spare->items = riffle_carve(rest, spare->capacity * job->base.kind.order.bytes);
         spare->length = riffle_carve(rest, sizeof(int64_t));
     }
-    return chain;
 }
 
 /* The first list is always `a`, so that results have its bits. */

@@ -81,7 +81,7 @@ typedef struct riffle_set_step {
     const riffle_list *a, *b, *out;
 } riffle_set_step;
 
-riffle_set_chain riffle_carve_chain(const riffle_sets_job *job, riffle_address *rest);
+void riffle_carve_chain(const riffle_sets_job *job, riffle_address *rest, riffle_set_chain *chain);
 riffle_set_step riffle_step_of(const riffle_set_chain *chain, size_t step);
 /* Finds a finished intersection's indices with a back end's search, which needs no scratch for it
  * and has the same parameters. */

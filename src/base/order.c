@@ -1,30 +1,5 @@
 #include "base/order.h"
 
-static int64_t infinity_of(riffle_type type)
-{
-    switch (type) {
-    case RIFFLE_F16: return 0x7C00;
-    case RIFFLE_BF16: return 0x7F80;
-    case RIFFLE_F32: return 0x7F800000;
-    case RIFFLE_F64: return 0x7FF0000000000000;
-    default: return 0;
-    }
-}
-
-riffle_order riffle_order_of(riffle_type type, bool descending)
-{
-    riffle_order order = {
-        .bytes = riffle_type_bytes(type), .descending = descending, .infinity = infinity_of(type)};
-    int64_t sign = ~riffle_highest_rank(order.bytes);
-    bool is_unsigned = type == RIFFLE_BOOL || type == RIFFLE_U8 || type == RIFFLE_U16 ||
-                       type == RIFFLE_U32 || type == RIFFLE_U64;
-    if (is_unsigned) order.flip = sign;
-    if (descending) order.flip ^= order.infinity ? sign : -1;
-    /* NaT is the lowest integer. Inverting it or subtracting one makes it the highest. */
-    if (type == RIFFLE_TIME64 && !descending) order.bias = -1;
-    return order;
-}
-
 size_t riffle_first_disorder(const riffle_order *order, const char *keys, size_t count)
 {
     for (size_t i = 1; i < count; i++)

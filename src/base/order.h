@@ -20,10 +20,34 @@ typedef struct riffle_order {
     int64_t infinity; /* 0 unless keys are floats */
 } riffle_order;
 
-/* `type` is any but RIFFLE_BYTES. */
-riffle_order riffle_order_of(riffle_type type, bool descending);
-
 static inline int64_t riffle_highest_rank(size_t bytes) { return INT64_MAX >> (-8 * bytes & 63); }
+
+static inline int64_t riffle_infinity_of(riffle_type type)
+{
+    switch (type) {
+    case RIFFLE_F16: return 0x7C00;
+    case RIFFLE_BF16: return 0x7F80;
+    case RIFFLE_F32: return 0x7F800000;
+    case RIFFLE_F64: return 0x7FF0000000000000;
+    default: return 0;
+    }
+}
+
+/* `type` is any but RIFFLE_BYTES. Inline, since copying a returned one stalls a short call. */
+ALWAYS_INLINE riffle_order riffle_order_of(riffle_type type, bool descending)
+{
+    riffle_order order = {.bytes = riffle_type_bytes(type),
+                          .descending = descending,
+                          .infinity = riffle_infinity_of(type)};
+    int64_t sign = ~riffle_highest_rank(order.bytes);
+    bool is_unsigned = type == RIFFLE_BOOL || type == RIFFLE_U8 || type == RIFFLE_U16 ||
+                       type == RIFFLE_U32 || type == RIFFLE_U64;
+    if (is_unsigned) order.flip = sign;
+    if (descending) order.flip ^= order.infinity ? sign : -1;
+    /* NaT is the lowest integer. Inverting it or subtracting one makes it the highest. */
+    if (type == RIFFLE_TIME64 && !descending) order.bias = -1;
+    return order;
+}
 
 ALWAYS_INLINE int64_t riffle_load_signed(const void *key, size_t bytes)
 {

@@ -59,15 +59,6 @@ riffle_status riffle_check_column(const riffle_call *call, const riffle_operand 
                        riffle_view_format(column->view).text, riffle_view_format(&expected).text);
 }
 
-riffle_keyed riffle_keyed_by(const riffle_call *call, const riffle_view *keys, bool descending,
-                             bool verify)
-{
-    return (riffle_keyed){call->name,
-                          {riffle_order_of_keys(keys, descending), keys->type == RIFFLE_BYTES,
-                           riffle_is_float(keys->type) || keys->type == RIFFLE_TIME64},
-                          verify};
-}
-
 riffle_status riffle_submit_opaque(const riffle_call *call, const riffle_merge_job *merge,
                                    const riffle_sort_job *sort, const riffle_comparison *comparison,
                                    const char *overrides)

@@ -35,9 +35,6 @@ static inline riffle_list riffle_list_of(const riffle_operand *list)
                          list->extent.count, list->name, list->position};
 }
 
-riffle_keyed riffle_keyed_by(const riffle_call *call, const riffle_view *keys, bool descending,
-                             bool verify);
-
 /* `job` starts with `base`. `count` is the number of keys that decides its size class. */
 static inline riffle_status riffle_submit_keyed(const riffle_call *call, riffle_opcode code,
                                                 const riffle_keyed *base, size_t count,
@@ -60,10 +57,19 @@ riffle_status riffle_submit_opaque(const riffle_call *call, const riffle_merge_j
                                    const char *overrides);
 
 /* The order of keys of any type. */
-static inline riffle_order riffle_order_of_keys(const riffle_view *keys, bool descending)
+ALWAYS_INLINE riffle_order riffle_order_of_keys(const riffle_view *keys, bool descending)
 {
     return keys->type == RIFFLE_BYTES ? (riffle_order){keys->item_bytes, descending}
                                       : riffle_order_of(keys->type, descending);
+}
+
+ALWAYS_INLINE riffle_keyed riffle_keyed_by(const riffle_call *call, const riffle_view *keys,
+                                           bool descending, bool verify)
+{
+    return (riffle_keyed){call->name,
+                          {riffle_order_of_keys(keys, descending), keys->type == RIFFLE_BYTES,
+                           riffle_is_float(keys->type) || keys->type == RIFFLE_TIME64},
+                          verify};
 }
 
 #endif

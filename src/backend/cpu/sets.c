@@ -167,9 +167,9 @@ static size_t combine_piece(riffle_pieces *pieces, const riffle_piece *piece)
     const combining *work = (const combining *)pieces;
     const key_kind *kind = &pieces->job->kind;
     latest_cut *latest = (latest_cut *)piece->room;
-    size_t span = set_span(work->dealt), positions[2];
-    set_cut cuts[2];
-    for (size_t c = 0; c < 2; c++) {
+    size_t span = set_span(work->dealt), positions[] = {0, span};
+    set_cut cuts[] = {{0, 0}, {work->pair.a.count, work->pair.b.count}};
+    for (size_t c = 0; c < 2 && pieces->count > 1; c++) {
         positions[c] = riffle_piece_start(pieces, span, piece->index + c);
         if (piece->index < pieces->plan->tiles || positions[c] != latest->position)
             *latest =
@@ -232,7 +232,8 @@ static riffle_status take_step(const riffle_sets_job *job, const riffle_plan *pl
 static riffle_status combine_all(const riffle_sets_job *job, const riffle_plan *plan,
                                  riffle_address scratch)
 {
-    riffle_set_chain chain = riffle_carve_chain(job, &scratch);
+    riffle_set_chain chain;
+    riffle_carve_chain(job, &scratch, &chain);
     for (size_t s = 0; s < chain.steps; s++)
         TRY(take_step(job, plan, riffle_step_of(&chain, s), riffle_host_pointer(scratch)));
     return riffle_find_indices(job, &riffle_cpu_search, NULL, plan);
@@ -244,7 +245,8 @@ static riffle_status plan_sets(const riffle_device *device, const void *descript
     (void)device;
     const riffle_sets_job *job = description;
     riffle_address rest = {0};
-    riffle_carve_chain(job, &rest);
+    riffle_set_chain chain;
+    riffle_carve_chain(job, &rest, &chain);
     plan->scratch_bytes = rest.offset;
     riffle_plan_pieces(&job->base, total_keys(job) * job->base.kind.order.bytes,
                        needs_of(job, plan), plan);

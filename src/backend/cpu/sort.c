@@ -240,15 +240,14 @@ static riffle_status plan_sort(const riffle_device *device, const void *descript
         riffle_threads_for(job->count * riffle_sorted_bytes(job), plan->parameters[THREAD_BYTES]);
     riffle_address rest = {0};
     lay_out(&(sort_work){job}, plan, &rest);
-    plan->scratch_bytes = rest.offset > RIFFLE_STACK_SCRATCH ? rest.offset : 0;
+    plan->scratch_bytes = rest.offset;
     return RIFFLE_OK;
 }
 
 static riffle_status run_sort(riffle_queue *queue, const void *job, const riffle_plan *plan,
                               riffle_address scratch)
 {
-    _Alignas(CACHE_LINE) char small[RIFFLE_STACK_SCRATCH];
-    if (!plan->scratch_bytes) scratch = (riffle_address){small, 0};
+
     sort_work work = {job};
     lay_out(&work, plan, &scratch);
     return riffle_cpu_report(

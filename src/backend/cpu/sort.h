@@ -11,9 +11,6 @@ typedef struct riffle_sort_tuning {
     size_t *counts; /* riffle_counting_bytes for each thread, if `counting_keys` can be reached */
 } riffle_sort_tuning;
 
-/* Up to this, scratch is on the stack: allocating it would be much of a short call. */
-#define RIFFLE_STACK_SCRATCH 16384
-
 /* The width of what is sorted: slots, or the keys themselves if they carry nothing. */
 static inline size_t riffle_sorted_bytes(const riffle_sort_job *job)
 {

@@ -224,15 +224,14 @@ static riffle_status plan_top_k(const riffle_device *device, const void *descrip
         riffle_threads_for(job->count * job->columns->order.bytes, plan->parameters[THREAD_BYTES]);
     riffle_address rest = {0};
     lay_out(&(top_k_work){job, plan}, &rest);
-    plan->scratch_bytes = rest.offset > RIFFLE_STACK_SCRATCH ? rest.offset : 0;
+    plan->scratch_bytes = rest.offset;
     return RIFFLE_OK;
 }
 
 static riffle_status run_top_k(riffle_queue *queue, const void *job, const riffle_plan *plan,
                                riffle_address scratch)
 {
-    _Alignas(CACHE_LINE) char small[RIFFLE_STACK_SCRATCH];
-    if (!plan->scratch_bytes) scratch = (riffle_address){small, 0};
+
     top_k_work work = {job, plan};
     lay_out(&work, &scratch);
     return riffle_cpu_report(queue,

@@ -20,7 +20,8 @@ static riffle_status plan_sets(const riffle_device *device, const void *descript
 {
     const riffle_sets_job *job = description;
     riffle_address rest = {0};
-    riffle_set_chain chain = riffle_carve_chain(job, &rest);
+    riffle_set_chain chain;
+    riffle_carve_chain(job, &rest, &chain);
     riffle_carve(&rest, most_walkers(&chain, plan) * sizeof(uint64_t));
     plan->scratch_bytes = rest.offset;
     TRY(riffle_plan_sums(device, most_walkers(&chain, plan), &plan->scratch_bytes));
@@ -34,7 +35,8 @@ static riffle_status plan_sets(const riffle_device *device, const void *descript
 static riffle_status launch_sets(riffle_walk *walk)
 {
     const riffle_sets_job *job = (const riffle_sets_job *)walk->job;
-    riffle_set_chain chain = riffle_carve_chain(job, &walk->scratch);
+    riffle_set_chain chain;
+    riffle_carve_chain(job, &walk->scratch, &chain);
     riffle_address counts =
         riffle_carve(&walk->scratch, most_walkers(&chain, walk->plan) * sizeof(uint64_t));
     for (size_t l = 0; l < job->list_count; l++)

@@ -69,12 +69,18 @@ static size_t keep_heads(const riffle_order *order, riffle_heads *heads, char *o
     return heads->count ? WITH_ORDER(keep_heads_as, order, heads, out) : 0;
 }
 
-ALWAYS_INLINE judged find_singles(const vec_order *order, const char *keys, vec_mask present)
+/* The ranks of the latest vector of keys, and of the keys after each of those. */
+typedef struct single_scan {
+    vec own, next;
+} single_scan;
+
+ALWAYS_INLINE judged find_singles(const vec_order *order, single_scan *scan, const char *keys,
+                                  vec_mask present)
 {
-    vec own = vec_load(keys), ranks = ranks_of(order, own);
-    present = mask_and(present, vec_greater(ranks, ranks_of(order, vec_load(keys - LANE_BYTES))));
-    return (judged){
-        own, mask_and(present, vec_greater(ranks_of(order, vec_load(keys + LANE_BYTES)), ranks))};
+    vec next = ranks_of(order, vec_load(keys + LANE_BYTES)), own = vec_shift_in(scan->next, next);
+    present = mask_and(present, vec_greater(own, vec_shift_in(scan->own, own)));
+    *scan = (single_scan){own, next};
+    return (judged){vec_load(keys), mask_and(present, vec_greater(next, own))};
 }
 
 /* Of the keys between the first and the last. */
@@ -82,16 +88,19 @@ ALWAYS_INLINE size_t keep_inner_singles(const vec_order order, const char *keys,
                                         char *out)
 {
     char *next = out;
+    single_scan scan = {rank_everywhere(&order, keys), rank_everywhere(&order, keys + LANE_BYTES)};
     size_t k = 1;
     for (; k + GROUP * LANES < count; k += GROUP * LANES) {
         judged group[GROUP];
         UNROLLED
         for (size_t g = 0; g < GROUP; g++)
-            group[g] = find_singles(&order, keys + (k + g * LANES) * LANE_BYTES, mask_first(LANES));
+            group[g] =
+                find_singles(&order, &scan, keys + (k + g * LANES) * LANE_BYTES, mask_first(LANES));
         next = keep_judged(group, GROUP, next);
     }
     for (; k + 1 < count; k += LANES) {
-        judged last = find_singles(&order, keys + k * LANE_BYTES, lanes_within(k, count - 1));
+        judged last =
+            find_singles(&order, &scan, keys + k * LANE_BYTES, lanes_within(k, count - 1));
         next = keep_judged(&last, 1, next);
     }
     return (size_t)(next - out) / LANE_BYTES;
