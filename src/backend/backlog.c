@@ -11,20 +11,17 @@ static void drop_lock(void) { pthread_mutex_unlock(&lock); }
 /* Chores are left unfreed, since the allocator's own handler may not have run yet. */
 static void drop_backlogs_in_child(void)
 {
-    static const riffle_error lost = {
-        RIFFLE_ERROR_UNAVAILABLE,
-        "work that was queued when the process forked has not run in the child"};
+
     while (queues_with_threads) {
         riffle_queue *queue = queues_with_threads;
         queues_with_threads = queue->backlog.next_with_thread;
-        if (queue->backlog.first) queue->fault = lost;
+        if (queue->backlog.first) queue->fault = riffle_lost_in_fork;
         for (riffle_chore *chore = queue->backlog.first; chore; chore = chore->next) {
             if (!chore->signal || chore->awaits) continue;
             chore->signal->fired = true;
-            chore->signal->fault = lost;
+            chore->signal->fault = riffle_lost_in_fork;
         }
         queue->backlog = (riffle_backlog){0};
-        pthread_mutex_init(&queue->mutex, NULL);
     }
     pthread_cond_init(&progress, NULL);
     drop_lock();
@@ -97,13 +94,13 @@ riffle_chore *riffle_chore_create(size_t bytes,
 static void run_chore(riffle_queue *queue, riffle_chore *chore)
 {
     riffle_status status = chore->awaits ? riffle_signal_await(chore->signal) : RIFFLE_OK;
-    pthread_mutex_lock(&queue->mutex);
+    riffle_queue_lock(queue);
     riffle_error_keep(&queue->fault, chore->run ? chore->run(queue, chore) : status);
     if (chore->signal && !chore->awaits) {
         riffle_queue_drain(queue);
         chore->signal->fault = queue->fault;
     }
-    pthread_mutex_unlock(&queue->mutex);
+    riffle_lock_drop(&queue->lock);
 }
 
 /* With the lock. The chore stays listed until it is done, for a fork to find. */

@@ -19,9 +19,22 @@ riffle_status riffle_queue_create(riffle_device *device, void *const *borrowed,
     }
     atomic_init(&created->references, 1);
     atomic_init(&created->shared, created->borrowed);
-    pthread_mutex_init(&created->mutex, NULL);
+    riffle_lock_init(&created->lock);
     *queue = created;
     return RIFFLE_OK;
+}
+
+const riffle_error riffle_lost_in_fork = {
+    RIFFLE_ERROR_UNAVAILABLE,
+    "work that was queued when the process forked has not run in the child"};
+
+void riffle_queue_lock(riffle_queue *queue)
+{
+    if (!riffle_lock_take(&queue->lock)) return;
+    if (queue->busy) queue->fault = riffle_lost_in_fork;
+    /* It may be half released. */
+    queue->scratch = (riffle_block){0};
+    queue->scratch_bytes = 0;
 }
 
 void riffle_queue_retain(riffle_queue *queue) { atomic_fetch_add(&queue->references, 1); }
@@ -29,7 +42,7 @@ void riffle_queue_retain(riffle_queue *queue) { atomic_fetch_add(&queue->referen
 void riffle_queue_release(riffle_queue *queue)
 {
     if (atomic_fetch_sub(&queue->references, 1) != 1) return;
-    pthread_mutex_destroy(&queue->mutex);
+    riffle_lock_destroy(&queue->lock);
     free(queue);
 }
 
@@ -50,12 +63,12 @@ static void make_idle(riffle_queue *queue)
 void riffle_queue_retire(riffle_queue *queue)
 {
     riffle_backlog_close(queue);
-    pthread_mutex_lock(&queue->mutex);
+    riffle_queue_lock(queue);
     make_idle(queue);
     queue->device->backend->close_queue(queue);
     queue->retired = true;
     atomic_store(&queue->spent, queue->fault.status == RIFFLE_OK);
-    pthread_mutex_unlock(&queue->mutex);
+    riffle_lock_drop(&queue->lock);
     riffle_queue_release(queue);
 }
 
@@ -74,14 +87,14 @@ void riffle_queue_enter(riffle_queue *queue)
 {
     if (!queue) return;
     riffle_backlog_flush(queue);
-    pthread_mutex_lock(&queue->mutex);
+    riffle_queue_lock(queue);
 }
 
 void riffle_queue_leave(riffle_queue *queue)
 {
     if (!queue) return;
     queue->busy = true;
-    pthread_mutex_unlock(&queue->mutex);
+    riffle_lock_drop(&queue->lock);
 }
 
 /* Allocating this much scratch would be much of a short call. */
@@ -110,6 +123,7 @@ static riffle_status run_queued(riffle_queue *queue, const riffle_operation *ope
                                 const riffle_plan *plan)
 {
     TRY(reserve_scratch(queue, plan->scratch_bytes));
+    queue->busy = true; /* for a fork to find; a drain on the way may clear it */
     riffle_status status = queue->device->backend->kernels[operation->code]->run(
         queue, operation->job, plan, riffle_block_address(&queue->scratch));
     queue->busy = true;
@@ -174,7 +188,7 @@ void riffle_queue_wait(riffle_queue *queue)
 {
     riffle_queue_enter(queue);
     make_idle(queue);
-    pthread_mutex_unlock(&queue->mutex);
+    riffle_lock_drop(&queue->lock);
 }
 
 riffle_status riffle_queue_finish(riffle_queue *queue)
@@ -182,6 +196,6 @@ riffle_status riffle_queue_finish(riffle_queue *queue)
     riffle_queue_enter(queue);
     make_idle(queue);
     riffle_status status = riffle_error_take(&queue->fault);
-    pthread_mutex_unlock(&queue->mutex);
+    riffle_lock_drop(&queue->lock);
     return status;
 }

@@ -5,6 +5,7 @@
 
 #include "backend/allocator.h"
 #include "backend/backlog.h"
+#include "base/lock.h"
 
 struct riffle_queue {
     riffle_device *device;
@@ -13,9 +14,9 @@ struct riffle_queue {
     atomic_size_t references;
     atomic_bool shared; /* the user has the handle, so nothing may stay in the backlog */
     riffle_backlog backlog;
-    atomic_bool spent;     /* retired, and with no fault left to report */
-    pthread_mutex_t mutex; /* guards the rest */
-    bool busy;             /* work was queued since the last drain */
+    atomic_bool spent; /* retired, and with no fault left to report */
+    riffle_lock lock;  /* guards the rest */
+    bool busy;         /* work was queued since the last drain */
     bool retired;
     /* Operations run in order, so they can all use the same. An idle queue holds none. */
     riffle_block scratch;
@@ -34,6 +35,11 @@ void riffle_queue_release(riffle_queue *queue);
 riffle_status riffle_queue_submit(riffle_queue *queue, riffle_device *device,
                                   const riffle_operation *operation);
 riffle_status riffle_queue_submit_long(riffle_queue *queue, const riffle_operation *operation);
+
+void riffle_queue_lock(riffle_queue *queue);
+
+/* The fault of a queue whose work a fork has cut off. */
+extern const riffle_error riffle_lost_in_fork;
 
 /* Around other calls to the back end that may queue work. The first waits for the backlog. Both
  * ignore a null queue. */

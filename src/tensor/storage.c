@@ -10,7 +10,7 @@ riffle_status riffle_storage_create(riffle_device *device, size_t bytes, size_t 
                                 .bytes = bytes,
                                 .alignment = max_size(alignment, device->info.alignment),
                                 .owner = created};
-    pthread_mutex_init(&created->mutex, NULL);
+    riffle_lock_init(&created->lock);
     return RIFFLE_OK;
 }
 
@@ -31,10 +31,9 @@ riffle_storage *riffle_storage_retain(riffle_storage *storage)
     return storage;
 }
 
-static void free_users(riffle_storage *storage)
+static void free_users(riffle_queue **users, size_t capacity)
 {
-    if (storage->users)
-        riffle_cached_free(storage->users, storage->user_capacity * sizeof(riffle_queue *));
+    if (users) riffle_cached_free(users, capacity * sizeof(riffle_queue *));
 }
 
 void riffle_storage_release(riffle_storage *storage)
@@ -47,12 +46,12 @@ void riffle_storage_release(riffle_storage *storage)
     if (storage->owner != storage) riffle_storage_release(storage->owner);
     for (size_t i = 0; i < storage->user_count; i++)
         riffle_queue_release(storage->users[i]);
-    free_users(storage);
+    free_users(storage->users, storage->user_capacity);
     if (!storage->graph) riffle_block_release(device, &storage->block);
     if (storage->imported && storage->block.memory.handle)
         device->backend->disown(device, &storage->block.memory);
     if (storage->import.release) storage->import.release(storage->import.context);
-    pthread_mutex_destroy(&storage->mutex);
+    riffle_lock_destroy(&storage->lock);
     riffle_cached_free(storage, sizeof *storage);
 }
 
@@ -77,6 +76,17 @@ riffle_status riffle_storage_free(riffle_storage *storage)
     return RIFFLE_OK;
 }
 
+/* A fork may have caught one of them listed twice. */
+static void lock_users(riffle_storage *owner)
+{
+    if (!riffle_lock_take(&owner->lock)) return;
+    for (size_t i = 0; i < owner->user_count; i++)
+        riffle_queue_retain(owner->users[i]);
+}
+
+/* Keeps the stores on either side in order, so that a fork finds a usable list at any point. */
+static void in_order(void) { atomic_signal_fence(memory_order_seq_cst); }
+
 static riffle_status add_user(riffle_storage *storage, riffle_queue *queue)
 {
     for (size_t i = 0; i < storage->user_count; i++)
@@ -84,8 +94,11 @@ static riffle_status add_user(riffle_storage *storage, riffle_queue *queue)
     /* A long-lived tensor must not collect every stream that has come and gone. */
     for (size_t i = storage->user_count; i-- > 0;) {
         if (!riffle_queue_is_spent(storage->users[i])) continue;
-        riffle_queue_release(storage->users[i]);
-        storage->users[i] = storage->users[--storage->user_count];
+        riffle_queue *spent = storage->users[i];
+        storage->users[i] = storage->users[storage->user_count - 1];
+        in_order();
+        storage->user_count--;
+        riffle_queue_release(spent);
     }
     if (storage->user_count == storage->user_capacity) {
         size_t capacity = max_size(2 * storage->user_capacity, 8);
@@ -93,41 +106,46 @@ static riffle_status add_user(riffle_storage *storage, riffle_queue *queue)
         if (!grown) return RIFFLE_ERROR_MEMORY;
         for (size_t i = 0; i < storage->user_count; i++)
             grown[i] = storage->users[i];
-        free_users(storage);
+        riffle_queue **old = storage->users;
+        in_order();
         storage->users = grown;
+        in_order();
         storage->user_capacity = capacity;
+        free_users(old, storage->user_count);
     }
     riffle_queue_retain(queue);
-    storage->users[storage->user_count++] = queue;
+    storage->users[storage->user_count] = queue;
+    in_order();
+    storage->user_count++;
     return RIFFLE_OK;
 }
 
 riffle_status riffle_storage_add_user(riffle_storage *storage, riffle_queue *queue)
 {
     riffle_storage *owner = storage->owner;
-    pthread_mutex_lock(&owner->mutex);
+    lock_users(owner);
     riffle_status status = add_user(owner, queue);
-    pthread_mutex_unlock(&owner->mutex);
+    riffle_lock_drop(&owner->lock);
     return status;
 }
 
 void riffle_storage_wait(riffle_storage *storage)
 {
     riffle_storage *owner = storage->owner;
-    pthread_mutex_lock(&owner->mutex);
+    lock_users(owner);
     for (size_t i = 0; i < owner->user_count; i++)
         riffle_queue_wait(owner->users[i]);
-    pthread_mutex_unlock(&owner->mutex);
+    riffle_lock_drop(&owner->lock);
 }
 
 riffle_status riffle_storage_settle(riffle_storage *storage)
 {
     riffle_storage *owner = storage->owner;
     riffle_status status = RIFFLE_OK;
-    pthread_mutex_lock(&owner->mutex);
+    lock_users(owner);
     for (size_t i = 0; i < owner->user_count && status == RIFFLE_OK; i++)
         status = riffle_queue_finish(owner->users[i]);
-    pthread_mutex_unlock(&owner->mutex);
+    riffle_lock_drop(&owner->lock);
     return status;
 }
 

@@ -17,8 +17,8 @@ struct riffle_storage {
     size_t offset; /* within the owner */
     riffle_mapping mapping;
     bool mapped;
-    uint64_t
-        graph; /* if it is a variable, its graph's identity; its block then has only an address */
+    /* If it is a variable, its graph's identity; its block then has only an address. */
+    uint64_t graph;
     size_t variable; /* its number there */
 
     /* The rest counts only in an owner. */
@@ -28,7 +28,7 @@ struct riffle_storage {
     size_t padding;         /* before the first byte, for alignment */
     atomic_size_t mappings; /* its own and its members' */
     atomic_size_t exports;  /* which forbid freeing */
-    pthread_mutex_t mutex;  /* guards the users */
+    riffle_lock lock;       /* guards the users */
     riffle_queue **users;
     size_t user_count, user_capacity;
 };

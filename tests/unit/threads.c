@@ -108,13 +108,69 @@ static void fork_amid_threads(size_t forks)
 
 UNIT_TEST(many_threads_call_at_once) { fork_amid_threads(0); }
 
-UNIT_TEST(the_child_of_a_busy_process_can_do_the_same_work)
+static void skip_under_sanitizers(void)
 {
 #if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
     print_message("the sanitizers' own locks do not survive a fork among threads\n");
     skip();
 #endif
+}
+
+UNIT_TEST(the_child_of_a_busy_process_can_do_the_same_work)
+{
+    skip_under_sanitizers();
     fork_amid_threads(40);
+}
+
+static atomic_bool held, let_go;
+
+static riffle_status hold(void *unused, void *const *arrays, size_t begin, size_t end)
+{
+    (void)unused, (void)arrays, (void)begin, (void)end;
+    for (held = true; !let_go;)
+        usleep(1000);
+    return RIFFLE_OK;
+}
+
+static void *await_tensor(void *tensor)
+{
+    mistakes += riffle_tensor_synchronize(tensor) != RIFFLE_OK;
+    return NULL;
+}
+
+UNIT_TEST(the_child_gets_an_error_for_a_tensor_that_others_were_writing_and_awaiting)
+{
+    skip_under_sanitizers();
+    riffle_stream *stream;
+    riffle_tensor *tensor;
+    int32_t number = 0;
+    assert_int_equal(riffle_stream_create(riffle_device_at(0), &stream), RIFFLE_OK);
+    assert_int_equal(riffle_tensor_create(riffle_device_at(0), RIFFLE_VIEW(&number, 1), &tensor),
+                     RIFFLE_OK);
+    riffle_view view = riffle_tensor_view(tensor);
+    riffle_user_kernel kernel = {"hold",          RIFFLE_CLASS_OTHER, 1,
+                                 .writes = &view, .write_count = 1,   .function = hold};
+    assert_int_equal(riffle_launch(stream, &kernel), RIFFLE_OK);
+    pthread_t waiter;
+    assert_int_equal(pthread_create(&waiter, NULL, await_tensor, tensor), 0);
+    do
+        usleep(50000);
+    while (!held);
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        _exit(riffle_download(view, RIFFLE_VIEW(&number, 1)) == RIFFLE_OK ||
+              !strstr(riffle_last_error(), "forked") ||
+              riffle_download(view, RIFFLE_VIEW(&number, 1)) != RIFFLE_OK);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    let_go = true;
+    pthread_join(waiter, NULL);
+    assert_int_equal(status, 0);
+    assert_int_equal(mistakes, 0);
+    riffle_tensor_destroy(tensor);
+    riffle_stream_destroy(stream);
 }
 
 int main(void)
@@ -126,6 +182,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(many_threads_call_at_once),
         cmocka_unit_test(the_child_of_a_busy_process_can_do_the_same_work),
+        cmocka_unit_test(
+            the_child_gets_an_error_for_a_tensor_that_others_were_writing_and_awaiting),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     riffle_sorted_index_destroy(evens);
