@@ -46,10 +46,11 @@ static riffle_status prepare(merger *m, riffle_device *device)
         return riffle_fail_memory(m->count * sizeof *m->runs);
 
     size_t share = max_size((on_cpu ? CPU_WINDOWS_BYTES : DEVICE_WINDOWS_BYTES) / m->count,
-                            LEAST_WINDOW_BYTES),
+                            LEAST_WINDOW_BYTES) /
+                   max_size(m->order.bytes, 1),
            total = 0;
     for (size_t r = 0; r < m->count; r++)
-        total += m->windows[r].capacity = min_size(m->inputs[r].count, share / m->order.bytes);
+        total += m->windows[r].capacity = min_size(m->inputs[r].count, share);
     m->memory = malloc(2 * total * m->order.bytes + 1);
     if (!m->memory) return riffle_fail_memory(2 * total * m->order.bytes);
     m->merged = m->memory;

@@ -72,7 +72,7 @@ static void join_children(riffle_type type, riffle_fold fold, riffle_partials ch
 {
     riffle_numbers(riffle_partial_type(type, fold))
         ->fold_rows(riffle_partial_fold(fold), children.values, 1, count, false, result);
-    if (children.indices)
+    if (children.indices && result.indices)
         *result.indices = *result.indices * (int64_t)span + children.indices[*result.indices];
 }
 

@@ -141,9 +141,10 @@ static void NAMED(fold_rows)(riffle_fold fold, const char *x, size_t rows, size_
             AT(SUM, results.values, r) = (SUM)NAMED(sum_of)(row, length, looks_ahead);
             continue;
         }
-        
-        SIGNED best = AT(SIGNED, results.values, r) = results.indices ? NAMED(best_key)(row, length, flip, true)
-                            : NAMED(best_key)(row, length, flip, false);
+
+        SIGNED best = (SIGNED)(results.indices ? NAMED(best_key)(row, length, flip, true)
+                                               : NAMED(best_key)(row, length, flip, false));
+        AT(SIGNED, results.values, r) = best;
         if (results.indices && !are_parts)
             results.indices[r] = (int64_t)NAMED(find_key)(row, length, flip, best);
         else if (best > AT(SIGNED, results.values, winner))
