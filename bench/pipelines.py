@@ -52,6 +52,7 @@ def streaming(dtype: Any, count: int) -> Iterator[Comparison]:
                 arrays,
                 lambda *given, ours=functions[0]: ours(*given[0]),
                 lambda *given, theirs=functions[place], place=place: theirs(*given[place]),
+                (lambda given, *_: given[0].view(np.uint32).max()) if job == "sum" else None,
             )
 
 
@@ -114,6 +115,7 @@ def fusion(dtype: Any, count: int, has_root: bool = False) -> Iterator[Compariso
             arrays,
             lambda x, y, *_, call=call: Close(call(x, y)),
             lambda _, __, x, y: compiled(x, y).item(),
+            lambda _, __, x, y: torch.dot(x, y),
         )
 
 

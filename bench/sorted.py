@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from binding import SIZES, TYPES, median_seconds, polars, random_array, rng
+from binding import SIZES, TYPES, median_seconds, polars, random_array, rng, verdict_on
 
 import riffle
 
@@ -126,8 +126,7 @@ def main(words: list[str]) -> int:
         seconds = median_seconds(jobs, [(case,) for case in cases])
         elements = min(count, 10**6) if make is search else count
         ours, theirs, *read = (1e9 * s / elements for s in seconds)
-        verdict = "at memory speed" if read and read[0] / ours >= 0.8 else "MISSED"
-        verdict = verdict if theirs / ours < floor else ""
+        verdict = verdict_on(theirs / ours, floor, read[0] / ours if read else 0)
         missed += verdict == "MISSED"
         print(
             f"{job:34} {kind:4} {size:>6} {ours:8.3f}  {peer:8} {theirs:8.3f} "

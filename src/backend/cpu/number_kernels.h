@@ -43,10 +43,14 @@ typedef enum riffle_register_code {
 /* What a core reads from memory in the time that one line takes to arrive, and some more. */
 #define RIFFLE_LOOKAHEAD_BYTES 6144
 
+/* What one RIFFLE_DO_PREFETCH fetches. */
+#define RIFFLE_PREFETCH_BYTES ((size_t)256)
+
 typedef struct riffle_instruction {
-    uint64_t operand; /* an address, or the bits of a number */
-    uint16_t code;    /* twice a riffle_register_code, plus 1 for a number */
-    uint16_t source;  /* for the evaluator */
+    uint64_t operand;  /* an address, or the bits of a number */
+    uint16_t code;     /* twice a riffle_register_code, plus 1 for a number */
+    uint16_t source;   /* for the evaluator */
+    uint32_t distance; /* of a prefetch, in bytes past the operand */
 } riffle_instruction;
 
 /* Partial results, of riffle_partial_type, and for argmin and argmax their indices. */
@@ -79,6 +83,7 @@ typedef struct riffle_number_kernels {
                       uint32_t *found);
     /* Only for u32 and u64, and for all types of their widths. */
     void (*run_in_registers)(const riffle_instruction *instructions, size_t groups);
+    size_t register_bytes; /* that it takes through the instructions at a time */
     /* Only for unsigned integers. Returns how many it kept, and may clobber the rest of `count`. */
     size_t (*keep)(const char *mask, const char *x, size_t count, char *out);
 } riffle_number_kernels;

@@ -1,5 +1,7 @@
 #include "backend/cpu/translate.h"
 
+#include "backend/cpu/cpu.h"
+
 /* For the latest value as a step's first operand, and as its second. END for no such instruction.
  */
 static riffle_register_code code_for(const riffle_step *step, bool as_second)
@@ -68,21 +70,15 @@ typedef struct translator {
     const riffle_program *program;
     riffle_place *places;
     riffle_instruction *next;
-    bool looks_ahead;
     size_t latest; /* the step whose value is in the registers, and not yet stored; or
                       RIFFLE_NO_STEP */
 } translator;
 
 static void emit(translator *own, riffle_register_code code, size_t source, bool takes_operand)
 {
-    const riffle_step *step = &own->program->steps[source];
-    riffle_place *place = &own->places[source];
+    const riffle_place *place = &own->places[source];
     bool is_number = takes_operand && place->repeats;
-    if (takes_operand && own->looks_ahead && step->code == RIFFLE_STEP_LOAD && place->stride &&
-        !place->is_fetched) {
-        *own->next++ = (riffle_instruction){0, 2 * RIFFLE_DO_PREFETCH, (uint16_t)source};
-        place->is_fetched = true;
-    }
+
     *own->next++ =
         (riffle_instruction){is_number ? place->bits : 0, (uint16_t)(2 * code + is_number),
                              takes_operand && !is_number ? (uint16_t)source : RIFFLE_NO_STEP};
@@ -121,10 +117,41 @@ static void translate_run(translator *own, size_t first, size_t last)
     emit(own, RIFFLE_DO_END, last, false);
 }
 
+/* Spreads them evenly through the run that has just been translated: in a burst they would leave
+ * the memory idle while the rest computes. */
+static void add_prefetches(translator *own, size_t first)
+{
+    enum { MOST_ARRAYS = 16 };
+    riffle_instruction *run = own->places[first].instructions;
+    size_t count = (size_t)(own->next - run), arrays = 0;
+    uint16_t sources[MOST_ARRAYS];
+    for (size_t i = 0; i < count && arrays < MOST_ARRAYS; i++) {
+        uint16_t source = run[i].source;
+        if (source == RIFFLE_NO_STEP || own->program->steps[source].code != RIFFLE_STEP_LOAD ||
+            !own->places[source].stride || own->places[source].is_fetched)
+            continue;
+        own->places[source].is_fetched = true;
+        sources[arrays++] = source;
+    }
+    size_t block_bytes = riffle_this_cpu.numbers[RIFFLE_U32]->register_bytes;
+    size_t total = arrays * divide_up(block_bytes, RIFFLE_PREFETCH_BYTES);
+    own->next += total;
+    for (size_t i = count, left = total; left;) {
+        i--;
+        run[i + left] = run[i];
+        while (left > total * i / count) {
+            left--;
+            run[i + left] = (riffle_instruction){
+                0, 2 * RIFFLE_DO_PREFETCH, sources[left % arrays],
+                (uint32_t)(RIFFLE_LOOKAHEAD_BYTES + left / arrays * RIFFLE_PREFETCH_BYTES)};
+        }
+    }
+}
+
 void riffle_translate(const riffle_program *program, riffle_place *places, riffle_instruction *room,
                       bool looks_ahead)
 {
-    translator own = {program, places, room, looks_ahead};
+    translator own = {program, places, room};
     for (size_t first = 0; first < program->step_count; first++) {
         size_t last = code_for(&program->steps[first], false) == RIFFLE_DO_END
                           ? first
@@ -134,6 +161,7 @@ void riffle_translate(const riffle_program *program, riffle_place *places, riffl
         places[first].instructions = own.next;
         find_exact_values(program, places, first, last);
         translate_run(&own, first, last);
+        if (looks_ahead) add_prefetches(&own, first);
         first = last;
     }
 }

@@ -19,8 +19,9 @@ typedef struct riffle_place {
     riffle_instruction *instructions; /* of that run */
 } riffle_place;
 
-/* For a step: two prefetches, a load, the arithmetic, settling a NaN, a store and an end. */
-#define RIFFLE_MOST_INSTRUCTIONS 7
+/* For a step: a load, the arithmetic, settling a NaN, a store and an end. An array that is read has
+ * up to four prefetches instead. */
+#define RIFFLE_MOST_INSTRUCTIONS 5
 
 /* Finds the runs, given everything else about the places. Only a run's last step has a store. Each
  * instruction's `source` is then the step whose place is its operand, and its `operand` is set only

@@ -18,6 +18,7 @@
     for (size_t l = 0; l < SUM_LANES; l++)
 #define TERM(k) ((TILE_SUM)AT(NUMBER, x, i + (k)*SUM_LANES + l))
 
+#define WORD_TERM(k) AT(UNSIGNED, x, i + (k)*SUM_LANES + l)
 /* For the next EIGHT_TERMS. */
 #define FETCH_AHEAD()                                                                           \
     for (size_t line = 0; looks_ahead && line < 8 * SUM_LANES * LANE_BYTES; line += CACHE_LINE) \
@@ -27,8 +28,8 @@
     (((term(0) + term(1)) + (term(2) + term(3))) + ((term(4) + term(5)) + (term(6) + term(7))))
 
 #if KIND != FLOAT_KIND && BITS == 32
-#define WRAPPED_TERM(k) AT(u32, x, i + (k)*SUM_LANES + l)
-#define HIGH_TERM(k) ((NUMBER)WRAPPED_TERM(k) >> 16)
+
+#define HIGH_TERM(k) ((NUMBER)WORD_TERM(k) >> 16)
 
 /* Without widening: the sum of the high halves says how often the sum of all has wrapped. */
 ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
@@ -39,15 +40,15 @@ ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
     for (; i + 8 * SUM_LANES <= length; i += 8 * SUM_LANES) {
         FETCH_AHEAD();
         EACH_SUM_LANE {
-            wrapped_lanes[l] += EIGHT_TERMS(WRAPPED_TERM);
+            wrapped_lanes[l] += EIGHT_TERMS(WORD_TERM);
             high_lanes[l] += EIGHT_TERMS(HIGH_TERM);
         }
     }
     for (; i + SUM_LANES <= length; i += SUM_LANES)
         EACH_SUM_LANE
-            wrapped_lanes[l] += WRAPPED_TERM(0), high_lanes[l] += HIGH_TERM(0);
+            wrapped_lanes[l] += WORD_TERM(0), high_lanes[l] += HIGH_TERM(0);
     for (size_t l = 0; l < length % SUM_LANES; l++)
-        wrapped += WRAPPED_TERM(0), high += HIGH_TERM(0);
+        wrapped += WORD_TERM(0), high += HIGH_TERM(0);
     if (i)
         EACH_SUM_LANE
             wrapped += wrapped_lanes[l], high += high_lanes[l];
@@ -81,22 +82,50 @@ ALWAYS_INLINE TILE_SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ah
 }
 #endif
 
-ALWAYS_INLINE SIGNED NAMED(best_key)(const char *x, size_t length, SIGNED flip, bool tie)
+#if KIND == FLOAT_KIND
+/* Whichever number wins, its bits are the highest as signed, or the lowest or highest as unsigned.
+ * Those are quicker to find than its key. There are at least 8 * SUM_LANES numbers. */
+ALWAYS_INLINE void NAMED(find_extremes)(const char *x, size_t length, bool looks_ahead,
+                                        UNSIGNED *found)
+{
+    SIGNED highest_signed[SUM_LANES];
+    UNSIGNED lowest[SUM_LANES], highest[SUM_LANES];
+    EACH_SUM_LANE
+        highest_signed[l] = SIGN_BIT, lowest[l] = (UNSIGNED)-1, highest[l] = 0;
+    for (size_t done = 0; done < length; done += 8 * SUM_LANES) {
+        size_t i = min_size(done, length - 8 * SUM_LANES);
+        FETCH_AHEAD();
+        EACH_SUM_LANE {
+            UNSIGNED low = WORD_TERM(0), high = low;
+            SIGNED top = (SIGNED)low;
+#pragma GCC unroll 8
+            for (size_t k = 1; k < 8; k++) {
+                UNSIGNED bits = WORD_TERM(k);
+                top = MAX(top, (SIGNED)bits), low = MIN(low, bits), high = MAX(high, bits);
+            }
+            highest_signed[l] = MAX(highest_signed[l], top);
+            lowest[l] = MIN(lowest[l], low);
+            highest[l] = MAX(highest[l], high);
+        }
+    }
+    SIGNED first = SIGN_BIT;
+    UNSIGNED second = (UNSIGNED)-1, third = 0;
+    EACH_SUM_LANE
+        first = MAX(first, highest_signed[l]), second = MIN(second, lowest[l]),
+        third = MAX(third, highest[l]);
+    found[0] = (UNSIGNED)first, found[1] = second, found[2] = third;
+}
+#endif
+
+ALWAYS_INLINE SIGNED NAMED(best_key)(const char *x, size_t length, SIGNED flip, bool tie,
+                                     bool looks_ahead)
 {
     SIGNED best = SIGN_BIT;
+    (void)looks_ahead;
 #if KIND == FLOAT_KIND
-    /* Whichever number wins, its bits are one of three extremes, and those are quicker to find. */
-    NUMBER extremes[3];
-    if (length >= 4 * RIFFLE_GROUP) {
-        SIGNED highest_signed = SIGN_BIT;
-        UNSIGNED lowest = (UNSIGNED)-1, highest = 0;
-        for (size_t i = 0; i < length; i++) {
-            UNSIGNED bits = AT(UNSIGNED, x, i);
-            highest_signed = (SIGNED)bits > highest_signed ? (SIGNED)bits : highest_signed;
-            lowest = bits < lowest ? bits : lowest;
-            highest = bits > highest ? bits : highest;
-        }
-        memcpy(extremes, (UNSIGNED[]){(UNSIGNED)highest_signed, lowest, highest}, sizeof extremes);
+    UNSIGNED extremes[3];
+    if (length >= 16 * SUM_LANES) {
+        NAMED(find_extremes)(x, length, looks_ahead, extremes);
         x = (const char *)extremes;
         length = COUNT_OF(extremes);
     }
@@ -142,8 +171,9 @@ static void NAMED(fold_rows)(riffle_fold fold, const char *x, size_t rows, size_
             continue;
         }
 
-        SIGNED best = (SIGNED)(results.indices ? NAMED(best_key)(row, length, flip, true)
-                                               : NAMED(best_key)(row, length, flip, false));
+        SIGNED best =
+            (SIGNED)(results.indices ? NAMED(best_key)(row, length, flip, true, looks_ahead)
+                                     : NAMED(best_key)(row, length, flip, false, looks_ahead));
         AT(SIGNED, results.values, r) = best;
         if (results.indices && !are_parts)
             results.indices[r] = (int64_t)NAMED(find_key)(row, length, flip, best);

@@ -15,8 +15,9 @@ do_STORE:
     store_block(OPERAND, values, VECTORS);
     goto *handlers[(++next)->code];
 do_PREFETCH:
-    EACH_VECTOR if (k * WIDTH % CACHE_LINE == 0)
-        prefetch((uintptr_t)&OPERAND[k] + RIFFLE_LOOKAHEAD_BYTES);
+    for (size_t line = 0; line < min_size(VECTORS * WIDTH, RIFFLE_PREFETCH_BYTES);
+         line += CACHE_LINE)
+        prefetch((uintptr_t)OPERAND + next->distance + line);
     goto *handlers[(++next)->code];
 do_END:
     offset += VECTORS * WIDTH;
