@@ -70,14 +70,14 @@ test-neon: test-packages
 python-tools:
 	@scripts/install-packages $(PYTHON_PACKAGES)
 	test -x $(VENV)/pip || python3 -m venv build/venv
-	$(VENV)/pip install -q -r tests/requirements.txt
+	$(VENV)/pip install -q --no-compile -r tests/requirements.txt
 
 python: all python-tools
 	$(VENV)/pip install -q --force-reinstall --no-deps .
 
 test-python: test-packages python
 	@for package in $(AUDIT_PACKAGES); do scripts/install-packages $$package || true; done
-	$(VENV)/pip install -q --no-cache-dir torch || echo "PyTorch did not install; its tests will be skipped"
+	$(VENV)/pip install -q --no-compile --no-cache-dir torch || echo "PyTorch did not install; its tests will be skipped"
 	$(VENV)/pytest -q
 
 # The command that test-address built, on all the files that the audit's tests feed it.
@@ -108,7 +108,7 @@ lint: lint-tools
 # Debian's Highway is too old to be the peer, so the peers come from conda-forge, through micromamba.
 bench: python
 	@scripts/install-packages $(PEER_PACKAGES) llvm-19
-	$(VENV)/pip install -q --no-cache-dir torch
+	$(VENV)/pip install -q --no-compile --no-cache-dir torch
 	test -d build/peers || micromamba create -q -y -p $(CURDIR)/build/peers -c conda-forge libhwy=1.4 mimalloc=3 \
 	    onednn=3.13 tbb-devel taskflow
 	$(call build,bench,-DRIFFLE_BENCH=ON -DRIFFLE_CLI=OFF -DCMAKE_PREFIX_PATH=$(CURDIR)/build/peers)

@@ -65,20 +65,21 @@ def _sort_chunk(run: int, dtypes: _Dtypes, descending: bool, *chunks: object) ->
     return whole_run(run, result if len(chunks) > 1 else (result,))
 
 
-def _take_chunk(run: int, name: str, dtypes: _Dtypes, *chunks: object) -> Bundle:
-    return whole_run(run, _columns(name, dtypes, chunks))
-
-
-def _verify(keys: NDArray[Any], name: str, descending: bool) -> None:
+def _take_chunk(
+    run: int, name: str, dtypes: _Dtypes, verify: bool, descending: bool, *chunks: object
+) -> Bundle:
+    """It is verified here, before sampling can stumble on its disorder with a vaguer message."""
+    columns = _columns(name, dtypes, chunks)
     try:
-        searchsorted(keys, keys[:1], descending=descending)
+        if verify:
+            searchsorted(columns[0], columns[0][:1], descending=descending)
     except ValueError as error:
         raise ValueError(str(error).replace("searchsorted: keys", f"merge: {name}")) from None
+    return whole_run(run, columns)
 
 
-def _verified_ends(run: Bundle, name: str, descending: bool) -> NDArray[Any]:
+def _ends(run: Bundle) -> NDArray[Any]:
     keys = run.pieces[0].columns[0]
-    _verify(keys, name, descending)
     return np.concatenate([keys[:1], keys[-1:]])
 
 
@@ -151,9 +152,13 @@ def _merge_named(
         ends = []
         for index, chunks in _chunks(given):
             name = f"chunk {index} of {given.name}"
-            runs.append(graph.add(_take_chunk, len(runs), name, dtypes, *chunks))
+            runs.append(
+                graph.add(
+                    _take_chunk, len(runs), name, dtypes, not assume_sorted, descending, *chunks
+                )
+            )
             if not assume_sorted:
-                ends.append(graph.add(_verified_ends, runs[-1], name, descending))
+                ends.append(graph.add(_ends, runs[-1]))
         if ends:
             checks.append(graph.add(_verify_seams, given.name, descending, *ends))
     return _merged(graph, inputs, runs, dtypes, descending, checks)
