@@ -69,6 +69,12 @@ typedef struct riffle_sets_job {
     riffle_list out;
 } riffle_sets_job;
 
+/* Combines two short lists of numbers in host memory, now and without a job; the second may be
+ * empty. Gives the number of results, of which it writes up to `room`. Gives SIZE_MAX for lists
+ * that are too long or unsorted, and until riffle_cpu_devices has succeeded. */
+size_t riffle_cpu_combine_brief(const riffle_keyed *base, unsigned keeps, const riffle_keys *lists,
+                                char *out, size_t room);
+
 /* Sets are combined two at a time, through spare lists in scratch. */
 typedef struct riffle_set_chain {
     const riffle_sets_job *job;

@@ -100,23 +100,37 @@ static inline bool riffle_same_shape(const riffle_view *a, const riffle_view *b,
     return same;
 }
 
-/* Whether the view has numbers of that type in host memory, and nothing more. If so, this is where
- * it starts, and else 0. */
+/* Whether the view has numbers of that type in host memory. If so, this is where it starts,
+ * and else 0. */
 ALWAYS_INLINE uintptr_t riffle_host_start(const riffle_view *view, riffle_type type)
 {
     size_t bytes = riffle_type_bytes(type);
     bool plain = view->type == type && view->item_bytes == bytes && bytes && view->data &&
-                 !view->storage && !view->length && !view->quantization;
+                 !view->storage && !view->quantization;
     return plain ? (uintptr_t)view->data + view->offset : 0;
 }
 
 /* The same, for `count` adjacent ones. */
-ALWAYS_INLINE uintptr_t riffle_plain_start(const riffle_view *view, riffle_type type, size_t count)
+ALWAYS_INLINE uintptr_t riffle_adjacent_start(const riffle_view *view, riffle_type type,
+                                              size_t count)
 {
     return view->rank == 1 && view->shape[0] == count &&
                    (size_t)view->strides[0] == view->item_bytes
                ? riffle_host_start(view, type)
                : 0;
+}
+
+/* The same, for a view without a length. */
+ALWAYS_INLINE uintptr_t riffle_plain_start(const riffle_view *view, riffle_type type, size_t count)
+{
+    return view->length ? 0 : riffle_adjacent_start(view, type, count);
+}
+
+/* The same, for one number, with or without an axis. */
+ALWAYS_INLINE uintptr_t riffle_number_start(const riffle_view *view, riffle_type type)
+{
+    bool is_one = view->rank == 0 || (view->rank == 1 && view->shape[0] == 1);
+    return is_one && !view->length ? riffle_host_start(view, type) : 0;
 }
 
 static inline bool riffle_lie_apart(uintptr_t a, size_t a_bytes, uintptr_t b, size_t b_bytes)

@@ -116,7 +116,7 @@ static riffle_status finish(join_call *join)
         by[c] = (riffle_by_column){join->by[2 * c].address, join->by[2 * c + 1].address,
                                    options->left_by[c].item_bytes};
     riffle_join_job job = {
-        riffle_keyed_by(call, join->left->view, options->descending, !options->assume_sorted),
+        riffle_keyed_by(call->name, join->left->view, options->descending, !options->assume_sorted),
         options->how,
         riffle_list_of(join->left),
         riffle_list_of(join->right),

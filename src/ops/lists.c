@@ -1,5 +1,7 @@
 #include "ops/lists.h"
 
+#include "backend/program.h"
+
 riffle_operand *riffle_add_column(riffle_call *call, const riffle_view *view, const char *name,
                                   size_t position, riffle_access access)
 {
@@ -57,6 +59,31 @@ riffle_status riffle_check_column(const riffle_call *call, const riffle_operand 
     return riffle_fail(typed ? RIFFLE_ERROR_ARGUMENT : RIFFLE_ERROR_TYPE,
                        "%s: %s is %s but must be %s", call->name, NAME_OF(column),
                        riffle_view_format(column->view).text, riffle_view_format(&expected).text);
+}
+
+bool riffle_combine_briefly(unsigned keeps, const riffle_view *a, const riffle_view *b,
+                            const riffle_view *out, bool descending)
+{
+    size_t bytes = a->item_bytes, room = out->shape[0];
+    uintptr_t to = riffle_adjacent_start(out, a->type, room),
+              length = out->length ? riffle_number_start(out->length, RIFFLE_I64) : 0;
+    if (!to || !length || room > RIFFLE_MAX_BYTES / 8 ||
+        !riffle_lie_apart(to, room * bytes, length, 8))
+        return false;
+    riffle_keys lists[2] = {0};
+    for (size_t l = 0; l < (b ? 2 : 1); l++) {
+        size_t count = (l ? b : a)->shape[0];
+        uintptr_t from = riffle_plain_start(l ? b : a, a->type, count);
+        if (!from || count - 1 >= RIFFLE_BRIEF_COUNT ||
+            !riffle_lie_apart(from, count * bytes, to, room * bytes) ||
+            !riffle_lie_apart(from, count * bytes, length, 8))
+            return false;
+        lists[l] = (riffle_keys){(const char *)from, count};
+    }
+    riffle_keyed base = riffle_keyed_by(NULL, a, descending, true);
+    size_t total = riffle_cpu_combine_brief(&base, keeps, lists, (char *)to, room);
+    if (total <= room) memcpy((void *)length, &total, sizeof total);
+    return total <= room;
 }
 
 riffle_status riffle_submit_opaque(const riffle_call *call, const riffle_merge_job *merge,

@@ -45,6 +45,11 @@ static inline riffle_status riffle_submit_keyed(const riffle_call *call, riffle_
                   call->name, code, {base->kind.order.bytes, floor_log2(count)}, overrides, base});
 }
 
+/* The general way takes as long as combining some hundred keys. So short plain lists go around it,
+ * and if this returns false, it still gives every refusal. `b` may be null. */
+bool riffle_combine_briefly(unsigned keeps, const riffle_view *a, const riffle_view *b,
+                            const riffle_view *out, bool descending);
+
 /* Whether a merge or sort of these keys needs the next function. */
 static inline bool riffle_is_opaque(const riffle_view *keys, const riffle_comparison *comparison)
 {
@@ -63,10 +68,10 @@ ALWAYS_INLINE riffle_order riffle_order_of_keys(const riffle_view *keys, bool de
                                       : riffle_order_of(keys->type, descending);
 }
 
-ALWAYS_INLINE riffle_keyed riffle_keyed_by(const riffle_call *call, const riffle_view *keys,
+ALWAYS_INLINE riffle_keyed riffle_keyed_by(const char *name, const riffle_view *keys,
                                            bool descending, bool verify)
 {
-    return (riffle_keyed){call->name,
+    return (riffle_keyed){name,
                           {riffle_order_of_keys(keys, descending), keys->type == RIFFLE_BYTES,
                            riffle_is_float(keys->type) || keys->type == RIFFLE_TIME64},
                           verify};

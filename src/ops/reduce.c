@@ -107,9 +107,9 @@ ALWAYS_INLINE bool reduce_briefly(riffle_fold fold, bool indices, const riffle_v
 {
     size_t count = x->shape[0];
     uintptr_t from = riffle_plain_start(x, x->type, count),
-              to = riffle_host_start(out, result_type(x->type, fold, indices));
+              to = riffle_number_start(out, result_type(x->type, fold, indices));
     return from && to && count - 1 < RIFFLE_BRIEF_COUNT && !riffle_is_half(x->type) &&
-           (out->rank == 0 || (out->rank == 1 && out->shape[0] == 1)) &&
+
            !(options && (options->along_axis || options->parameters)) &&
            riffle_lie_apart(from, count * x->item_bytes, to, out->item_bytes) &&
            riffle_cpu_reduce_brief(x->type, fold, indices, (const char *)from, count, (char *)to);

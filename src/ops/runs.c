@@ -49,7 +49,7 @@ static riffle_status find_runs(riffle_stream *stream, const runs_request *reques
     }
     riffle_status status = riffle_call_pack(&call);
     if (status != RIFFLE_OK) return riffle_call_unpack(&call, status);
-    riffle_runs_job job = {riffle_keyed_by(&call, request->keys, options->descending,
+    riffle_runs_job job = {riffle_keyed_by(call.name, request->keys, options->descending,
                                            !out_values && !options->assume_sorted),
                            request->fold, riffle_list_of(keys), riffle_list_of(out)};
     if (out_values) job.out_values = out_values->address;
@@ -65,6 +65,9 @@ static riffle_status find_runs(riffle_stream *stream, const runs_request *reques
 riffle_status riffle_unique(riffle_stream *stream, riffle_view keys, riffle_view out,
                             const riffle_run_options *options)
 {
+    if (!stream && !(options && options->parameters) &&
+        riffle_combine_briefly(RIFFLE_ONLY_A, &keys, NULL, &out, options && options->descending))
+        return RIFFLE_OK;
     return find_runs(
         stream, &(runs_request){"unique", RIFFLE_RUN_NOTHING, &keys, &out, .options = options});
 }

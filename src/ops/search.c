@@ -45,7 +45,7 @@ static riffle_status search(riffle_stream *stream, const riffle_view *keys_view,
     riffle_status status = riffle_call_pack(&call);
     if (status != RIFFLE_OK) return riffle_call_unpack(&call, status);
     riffle_search_job job = {
-        riffle_keyed_by(&call, keys_view, index ? index->descending : options->descending,
+        riffle_keyed_by(call.name, keys_view, index ? index->descending : options->descending,
                         !index && !options->assume_sorted),
         riffle_list_of(keys),
         riffle_list_of(needles),
@@ -90,7 +90,7 @@ static riffle_status fill(riffle_sorted_index *index, riffle_call *call,
     const riffle_operand *tree =
         riffle_call_add(call, &index->tree, "index", RIFFLE_NO_INPUT, RIFFLE_WRITE);
     TRY(riffle_call_check(call));
-    riffle_search_job job = {riffle_keyed_by(call, given, index->descending, true),
+    riffle_search_job job = {riffle_keyed_by(call->name, given, index->descending, true),
                              riffle_list_of(keys), .tree = tree->address, .builds = true};
     TRY(riffle_submit_keyed(call, RIFFLE_OP_SEARCH, &job.base, job.keys.capacity,
                             options->parameters));

@@ -58,7 +58,7 @@ static riffle_status combine_using(riffle_stream *stream, const sets_request *re
     for (size_t l = 0; options->indices && l < request->list_count; l++)
         indices[l] = next[l].address;
     riffle_sets_job job = {
-        riffle_keyed_by(&call, request->a, options->descending, !options->assume_sorted),
+        riffle_keyed_by(call.name, request->a, options->descending, !options->assume_sorted),
         request->keeps,
         request->list_count,
         lists,
@@ -78,6 +78,10 @@ static riffle_status combine(riffle_stream *stream, sets_request request)
         return riffle_fail(RIFFLE_ERROR_ARGUMENT, "%s: only an intersection gives indices",
                            request.name);
     size_t count = request.list_count;
+    if (!stream && count == 2 && !request.options->indices && !request.options->parameters &&
+        riffle_combine_briefly(request.keeps, request.a, request.b ? request.b : request.a + 1,
+                               request.out, request.options->descending))
+        return RIFFLE_OK;
     if (count <= ON_STACK) {
         riffle_operand operands[OUTPUT_OPERANDS + ON_STACK * OPERANDS_PER_LIST];
         riffle_list lists[ON_STACK];

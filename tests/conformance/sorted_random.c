@@ -67,6 +67,9 @@ static host_keys expected_set(const key_source *source, set_kind kind, const hos
     return (host_keys){all.data, kept};
 }
 
+/* The CPU has a shorter way for short lists without a stream. */
+static riffle_stream *some_stream(void) { return on_cpu && random_below(2) ? NULL : stream; }
+
 static riffle_status combine(set_kind kind, const riffle_view *lists, size_t count, riffle_view out,
                              const riffle_set_options *options)
 {
@@ -75,7 +78,7 @@ static riffle_status combine(set_kind kind, const riffle_view *lists, size_t cou
             : kind == UNION   ? riffle_union
             : kind == DIFFERENCE
                 ? riffle_difference
-                : riffle_symmetric_difference)(stream, lists[0], lists[1], out, options);
+                : riffle_symmetric_difference)(some_stream(), lists[0], lists[1], out, options);
 }
 
 /* Exactly enough, more, or now and then too little. */
@@ -162,7 +165,7 @@ TEST(sorted_operations_name_the_first_disorder_or_stay_in_bounds)
                                                       which == INTERSECT ? indices : NULL,
                                                       source.parameters})
             : which == 4
-                ? riffle_unique(stream, views[bad], out,
+                ? riffle_unique(some_stream(), views[bad], out,
                                 &(riffle_run_options){descending, assume, source.parameters})
             : which == 5
                 ? riffle_searchsorted(
@@ -251,7 +254,7 @@ TEST(sorted_runs_match_a_plain_scan)
         riffle_view out = with_length(room_for_keys(&source, some_capacity(runs, keys.count)), -1);
         riffle_run_options options = {source.order.descending, false, source.parameters};
         if (which == 6) {
-            if (!fits(riffle_unique(stream, given, out, &options), out, runs)) continue;
+            if (!fits(riffle_unique(some_stream(), given, out, &options), out, runs)) continue;
         } else if (which == 5) {
             riffle_view found = ROOM_FOR(RIFFLE_I64, out.shape[0]);
             if (!fits(riffle_run_lengths(stream, given, out, found, &options), out, runs)) continue;

@@ -34,8 +34,11 @@ static size_t keep_heads(const riffle_order *order, const char *keys, size_t cou
 static size_t keep_all_or_none(const combining *work, const riffle_order *order, key_list keys,
                                unsigned lists, char *out)
 {
+    const riffle_sorted_kernels *kernels = riffle_sorted_kernels_for(order->bytes);
     bool kept = work->pair.keeps & lists;
-    if (kept && riffle_sorted_kernels_for(order->bytes)->is_strict(order, keys.keys, keys.count))
+    /* A look at the start spares most lists with duplicates a second pass. */
+    if (kept && kernels->is_strict(order, keys.keys, min_size(keys.count, 16)) &&
+        kernels->is_strict(order, keys.keys, keys.count))
         return memcpy(out, keys.keys, keys.count * order->bytes), keys.count;
     if (kept) return keep_heads(order, keys.keys, keys.count, work->lookahead, out);
     bool sorted = !work->pieces.job->verify ||
@@ -100,6 +103,20 @@ static size_t combine_tile_within(const combining *work, const riffle_sides *til
     else
         memcpy(out, results, min_size(count, room) * bytes);
     return count;
+}
+
+size_t riffle_cpu_combine_brief(const riffle_keyed *base, unsigned keeps, const riffle_keys *lists,
+                                char *out, size_t room)
+{
+    riffle_sides tile = {lists[0].data, lists[1].data, lists[0].count, lists[1].count};
+    if (!atomic_load(&riffle_this_cpu.is_ready) || !riffle_has_tiles(&base->kind) ||
+        (tile.a_count + tile.b_count) * base->kind.order.bytes >= RIFFLE_MATCH_BYTES)
+        return SIZE_MAX;
+    combining work;
+    work.pieces.job = base;
+    work.pair.keeps = keeps;
+    work.lookahead = 0;
+    return combine_tile_within(&work, &tile, out, room, false);
 }
 
 /* Shortens a tile to the next `size` keys of the merge, and to b's first of the last key's run.

@@ -87,44 +87,47 @@ static void append(filtering *f, size_t words, size_t total)
     f->kept->count = total;
 }
 
-/* What a key must be above to fail: an integer's rank, a float's low side, or both its sides. */
-typedef enum test { BY_RANK, BY_LOW_SIDE, BY_BOTH_SIDES } test;
+/* What must be above a limit for a key to fail. An integer's rank is a constant plus or minus the
+ * key, and so is a float's low side. */
+typedef enum test { BY_SUM, BY_DIFFERENCE, BY_BOTH_SIDES } test;
 
-ALWAYS_INLINE uint64_t passing_bits(const vec_order *order, test kind, const char *keys, vec low,
-                                    vec high)
+typedef struct limits {
+    vec constant, low, high;
+    bool looks_ahead;
+} limits;
+
+ALWAYS_INLINE uint64_t passing_bits(const vec_order *order, test kind, const char *keys, limits by)
 {
     vec_mask fails[WORD_VECTORS], any = mask_none();
+    for (size_t line = 0; by.looks_ahead && line < WORD_KEYS * LANE_BYTES; line += CACHE_LINE)
+        prefetch((uintptr_t)keys + line + 4096);
     UNROLLED
     for (size_t k = 0; k < WORD_VECTORS; k++) {
-        if (k * VECTOR_BYTES % CACHE_LINE == 0) prefetch((uintptr_t)keys + k * VECTOR_BYTES + 4096);
         vec some = vec_load(keys + k * VECTOR_BYTES);
-        fails[k] =
-            vec_greater(kind == BY_RANK ? ranks_of(order, some) : low_side_of(order, some), low);
+        fails[k] = vec_greater(
+            kind == BY_SUM ? vec_add(by.constant, some) : vec_sub(by.constant, some), by.low);
         if (kind == BY_BOTH_SIDES)
-            fails[k] = mask_and(fails[k], vec_greater(high_side_of(order, some), high));
+            fails[k] = mask_and(fails[k], vec_greater(high_side_of(order, some), by.high));
         any = mask_or(any, mask_not(fails[k]));
     }
     /* Short vectors make bits slowly, and their short words are mostly empty. */
     if (VECTOR_BYTES < 32 && !mask_any(any)) return 0;
-    uint64_t bits = 0;
-    UNROLLED
-    for (size_t k = 0; k < WORD_VECTORS; k++)
-        bits |= mask_bits(fails[k]) << k * LANES;
-    return ~bits & UINT64_MAX >> (64 - WORD_KEYS);
+    return ~joined_mask_bits(fails, WORD_VECTORS) & UINT64_MAX >> (64 - WORD_KEYS);
 }
 
-ALWAYS_INLINE void scan_as(const riffle_order *order, test kind, int64_t low, int64_t high,
-                           size_t most, filtering *f)
+ALWAYS_INLINE void scan_as(const riffle_order *order, test kind, int64_t constant, int64_t low,
+                           int64_t high, size_t most, filtering *f)
 {
-    vec_order vectors = vec_order_of(order, kind != BY_RANK);
+    vec_order vectors = vec_order_of(order, true);
+    limits by = {vec_splat((lane)constant), vec_splat((lane)low), vec_splat((lane)high),
+                 f->end * LANE_BYTES > 32768};
     const char *keys = f->keys;
     size_t done = f->done, end = f->end, words = f->words, total = f->total;
     for (; done < end && total <= most; done += WORD_KEYS) {
         /* The last word overlaps the one before it. */
         size_t first = min_size(done, end - WORD_KEYS);
-        uint64_t bits = passing_bits(&vectors, kind, keys + first * LANE_BYTES,
-                                     vec_splat((lane)low), vec_splat((lane)high)) >>
-                        (done - first);
+        uint64_t bits =
+            passing_bits(&vectors, kind, keys + first * LANE_BYTES, by) >> (done - first);
         if (VECTOR_BYTES < 32 && !bits) continue;
         f->bits[words] = bits;
         f->firsts[words] = done;
@@ -143,13 +146,17 @@ ALWAYS_INLINE void scan_as(const riffle_order *order, test kind, int64_t low, in
 static void scan(const riffle_order *order, int64_t limit, size_t most, filtering *f)
 {
     int64_t infinity = order->infinity, zero = LANE_MIN + infinity;
-    if (!has_float_keys(order) || limit == LANE_MAX)
-        scan_as(order, BY_RANK, limit, 0, most, f);
-    else if (limit >= 0)
-        scan_as(order, BY_BOTH_SIDES, zero, LANE_MIN + (limit < infinity ? limit : infinity), most,
-                f);
-    else if (limit >= -infinity)
-        scan_as(order, BY_LOW_SIDE, zero + limit, 0, most, f);
+    bool is_float = has_float_keys(order);
+    /* Inverting all bits, or all but the sign, is a subtraction. */
+    int64_t constant = (int64_t)(is_float ? (uint64_t)infinity - (uint64_t)order->flip
+                                          : (uint64_t)order->flip + (uint64_t)order->bias);
+    if (limit == LANE_MAX || (!is_float && !(order->flip & 1)))
+        scan_as(order, BY_SUM, constant, limit, 0, most, f);
+    else if (is_float && limit >= 0)
+        scan_as(order, BY_BOTH_SIDES, constant, zero,
+                LANE_MIN + (limit < infinity ? limit : infinity), most, f);
+    else if (!is_float || limit >= -infinity)
+        scan_as(order, BY_DIFFERENCE, constant, is_float ? zero + limit : limit, 0, most, f);
     else
         f->done = f->end;
 }

@@ -123,6 +123,23 @@ ALWAYS_INLINE vec_mask mask_first(size_t count)
 /* An integer, because the address may lie past any array. */
 ALWAYS_INLINE void prefetch(uintptr_t address) { __builtin_prefetch((const void *)address, 0, 3); }
 
+/* The bits of `count` masks side by side, the first lowest. They fit. */
+ALWAYS_INLINE uint64_t joined_mask_bits(const vec_mask *masks, size_t count)
+{
+#if defined(RIFFLE_ISA_avx512) && LANE_BITS == 64
+    if (count == 8)
+        return _mm512_kunpackd(_mm512_kunpackw(_mm512_kunpackb(masks[7], masks[6]),
+                                               _mm512_kunpackb(masks[5], masks[4])),
+                               _mm512_kunpackw(_mm512_kunpackb(masks[3], masks[2]),
+                                               _mm512_kunpackb(masks[1], masks[0])));
+#endif
+    uint64_t bits = 0;
+    UNROLLED
+    for (size_t k = 0; k < count; k++)
+        bits |= mask_bits(masks[k]) << k * LANES;
+    return bits;
+}
+
 /* The low LANES bits. */
 #define LANE_MASK_BITS (UINT64_MAX >> (64 - LANES))
 
