@@ -13,7 +13,7 @@ typedef struct combining {
     set_pair dealt; /* with the `keeps` by whose span the pieces are dealt */
     bool by_tiles;
     size_t lookahead;
-    bool streaming; /* results go around the caches */
+
 } combining;
 
 /* The cut after a thread's latest piece, which on one thread is also before its next. */
@@ -23,9 +23,9 @@ typedef struct latest_cut {
 } latest_cut;
 
 static size_t keep_heads(const riffle_order *order, const char *keys, size_t count,
-                         size_t lookahead, char *out)
+                         size_t lookahead, bool has_long_output, char *out)
 {
-    riffle_heads heads = {keys, count, .lookahead = lookahead};
+    riffle_heads heads = {keys, count, .lookahead = lookahead, .has_long_output = has_long_output};
     size_t kept = riffle_sorted_kernels_for(order->bytes)->keep_heads(order, &heads, out);
     return heads.disorder ? RIFFLE_UNSORTED_TILE : kept;
 }
@@ -40,7 +40,8 @@ static size_t keep_all_or_none(const combining *work, const riffle_order *order,
     if (kept && kernels->is_strict(order, keys.keys, min_size(keys.count, 16)) &&
         kernels->is_strict(order, keys.keys, keys.count))
         return memcpy(out, keys.keys, keys.count * order->bytes), keys.count;
-    if (kept) return keep_heads(order, keys.keys, keys.count, work->lookahead, out);
+    if (kept)
+        return keep_heads(order, keys.keys, keys.count, work->lookahead, work->lookahead, out);
     bool sorted = !work->pieces.job->verify ||
                   riffle_kernels_for(order->bytes)->is_sorted(order, keys.keys, keys.count);
     return sorted ? 0 : RIFFLE_UNSORTED_TILE;
@@ -51,7 +52,7 @@ static size_t keep_all_or_none(const combining *work, const riffle_order *order,
 static bool make_distinct(const riffle_order *order, const char **keys, size_t *count, char **room)
 {
     if (riffle_sorted_kernels_for(order->bytes)->is_strict(order, *keys, *count)) return true;
-    *count = keep_heads(order, *keys, *count, 0, *room);
+    *count = keep_heads(order, *keys, *count, 0, false, *room);
     if (*count == RIFFLE_UNSORTED_TILE) return false;
     *keys = *room;
     *room += *count * order->bytes;
@@ -84,24 +85,21 @@ static size_t combine_tile(const combining *work, riffle_sides tile, char *out)
     if (!riffle_kernels_for(order.bytes)->merge_keys(&order, &tile, merged, traffic))
         return RIFFLE_UNSORTED_TILE;
     size_t count = tile.a_count + tile.b_count;
-    return keeps & RIFFLE_IN_BOTH ? keep_heads(&order, merged, count, 0, out)
-                                  : kernels->keep_singles(&order, merged, count, out);
+    return keeps & RIFFLE_IN_BOTH
+               ? keep_heads(&order, merged, count, 0, work->lookahead, out)
+               : kernels->keep_singles(&order, merged, count, work->lookahead, out);
 }
 
 /* The same, but writes only up to `room` keys. */
 static size_t combine_tile_within(const combining *work, const riffle_sides *tile, char *out,
-                                  size_t room, bool streaming)
+                                  size_t room)
 {
     size_t bytes = work->pieces.job->kind.order.bytes;
-    if (!streaming && room * bytes >= (tile->a_count + tile->b_count) * bytes + RIFFLE_KEY_SLACK)
+    if (room * bytes >= (tile->a_count + tile->b_count) * bytes + RIFFLE_KEY_SLACK)
         return combine_tile(work, *tile, out);
     _Alignas(CACHE_LINE) char results[RIFFLE_MATCH_BYTES + RIFFLE_KEY_SLACK];
     size_t count = combine_tile(work, *tile, results);
-    if (!room || count == RIFFLE_UNSORTED_TILE) return count;
-    if (streaming)
-        riffle_kernels_for(bytes)->stream_copy(out, results, min_size(count, room) * bytes, 0);
-    else
-        memcpy(out, results, min_size(count, room) * bytes);
+    if (room && count != RIFFLE_UNSORTED_TILE) memcpy(out, results, min_size(count, room) * bytes);
     return count;
 }
 
@@ -116,7 +114,7 @@ size_t riffle_cpu_combine_brief(const riffle_keyed *base, unsigned keeps, const 
     work.pieces.job = base;
     work.pair.keeps = keeps;
     work.lookahead = 0;
-    return combine_tile_within(&work, &tile, out, room, false);
+    return combine_tile_within(&work, &tile, out, room);
 }
 
 /* Shortens a tile to the next `size` keys of the merge, and to b's first of the last key's run.
@@ -166,9 +164,8 @@ static size_t combine_tiles(const combining *work, const riffle_piece *piece, se
         set_cut passed = cut_tile(kind, &tile, size, &guess),
                 next = {at.a + passed.a, at.b + passed.b};
         size_t written = min_size(count, piece->key_room);
-        size_t more =
-            combine_tile_within(work, &tile, piece->keys + written * kind->order.bytes,
-                                piece->key_room - written, work->streaming && !piece->staged);
+        size_t more = combine_tile_within(work, &tile, piece->keys + written * kind->order.bytes,
+                                          piece->key_room - written);
         if (more == RIFFLE_UNSORTED_TILE ||
             (work->pieces.job->verify && !(is_sorted_after(kind, a, at.a + tile.a_count, next.a) &&
                                            is_sorted_after(kind, b, at.b + tile.b_count, next.b))))
@@ -197,7 +194,7 @@ static size_t combine_piece(riffle_pieces *pieces, const riffle_piece *piece)
                                   : WITH_WIDTH(combine_sets, *kind,
                                                pair_between(*kind, work->pair, cuts[0], cuts[1]),
                                                piece->keys, piece->key_room);
-    if (work->streaming) riffle_kernels_for(kind->order.bytes)->fence();
+
     /* Only unsorted lists give more. */
     if (count <= positions[1] - positions[0]) return count;
     if (pieces->job->verify) atomic_store(&pieces->disorder, true);
@@ -235,8 +232,7 @@ static riffle_status take_step(const riffle_sets_job *job, const riffle_plan *pl
     if (work.by_tiles) work.dealt.keeps |= RIFFLE_ONLY_B;
     if (total * job->base.kind.order.bytes > riffle_this_cpu.private_cache_bytes)
         work.lookahead = tile_keys_of(&job->base, plan);
-    work.streaming =
-        work.by_tiles && total * job->base.kind.order.bytes > riffle_this_cpu.shared_cache_bytes;
+
     work.pieces.count = riffle_piece_count(plan, set_span(work.dealt), job->base.verify * total);
     /* Each cut costs a search through cold memory, and one thread needs none. */
     if (work.by_tiles && plan->tiles == 1) work.pieces.count = 1;

@@ -27,7 +27,8 @@ typedef struct riffle_heads {
     uint64_t *bits;   /* null, or count / 64 + 1 words that receive a bit for each key */
     uintptr_t values; /* of `value_bytes` each, which are fetched beside the keys */
     size_t value_bytes;
-    bool disorder; /* set if a key belongs before the previous one */
+    bool has_long_output; /* beyond the caches, and so worth fetching ahead */
+    bool disorder;        /* set if a key belongs before the previous one */
 } riffle_heads;
 
 typedef enum riffle_run_combiner {
@@ -56,7 +57,8 @@ typedef struct riffle_sorted_kernels {
     /* Whether each key is above the one before it. */
     bool (*is_strict)(const riffle_order *order, const char *keys, size_t count);
     /* The keys that equal no neighbour. It may read the slack after them. */
-    size_t (*keep_singles)(const riffle_order *order, const char *keys, size_t count, char *out);
+    size_t (*keep_singles)(const riffle_order *order, const char *keys, size_t count,
+                           bool has_long_output, char *out);
     /* How many keys equal the first before one differs. */
     size_t (*run_length)(const riffle_order *order, const char *keys, size_t count);
 

@@ -26,6 +26,7 @@ ALWAYS_INLINE size_t keep_heads_as(const vec_order order, riffle_heads *heads, c
     const size_t count = heads->count, lookahead = heads->lookahead,
                  value_bytes = heads->value_bytes;
     const uintptr_t values = heads->values;
+    const bool is_long = heads->has_long_output;
     uint64_t *words = heads->bits, word = !heads->continues;
     head_scan scan = {rank_everywhere(&order, heads->continues ? keys - LANE_BYTES : keys),
                       mask_none()};
@@ -44,6 +45,7 @@ ALWAYS_INLINE size_t keep_heads_as(const vec_order order, riffle_heads *heads, c
             group[g] = find_heads(&order, &scan, vec_load(from), mask_first(LANES));
             any = mask_or(any, group[g].kept);
         }
+        if (is_long) prefetch_output(next);
         /* A group of few keys would mislead the branch predictor too often. */
         if (GROUP * LANES < 32 || mask_any(any)) next = keep_judged(group, GROUP, next);
         done += GROUP * LANES;
@@ -85,7 +87,7 @@ ALWAYS_INLINE judged find_singles(const vec_order *order, single_scan *scan, con
 
 /* Of the keys between the first and the last. */
 ALWAYS_INLINE size_t keep_inner_singles(const vec_order order, const char *keys, size_t count,
-                                        char *out)
+                                        bool is_long, char *out)
 {
     char *next = out;
     single_scan scan = {rank_everywhere(&order, keys), rank_everywhere(&order, keys + LANE_BYTES)};
@@ -96,6 +98,7 @@ ALWAYS_INLINE size_t keep_inner_singles(const vec_order order, const char *keys,
         for (size_t g = 0; g < GROUP; g++)
             group[g] =
                 find_singles(&order, &scan, keys + (k + g * LANES) * LANE_BYTES, mask_first(LANES));
+        if (is_long) prefetch_output(next);
         next = keep_judged(group, GROUP, next);
     }
     for (; k + 1 < count; k += LANES) {
@@ -133,13 +136,15 @@ static bool is_strict(const riffle_order *order, const char *keys, size_t count)
     return count < 2 || WITH_ORDER(is_strict_as, order, keys, count);
 }
 
-static size_t keep_singles(const riffle_order *order, const char *keys, size_t count, char *out)
+static size_t keep_singles(const riffle_order *order, const char *keys, size_t count,
+                           bool has_long_output, char *out)
 {
     if (count == 0) return 0;
     memcpy(out, keys, LANE_BYTES);
     if (count == 1) return 1;
     size_t kept = next_differs(order, keys, 0);
-    kept += WITH_ORDER(keep_inner_singles, order, keys, count, out + kept * LANE_BYTES);
+    kept += WITH_ORDER(keep_inner_singles, order, keys, count, has_long_output,
+                       out + kept * LANE_BYTES);
     memcpy(out + kept * LANE_BYTES, keys + (count - 1) * LANE_BYTES, LANE_BYTES);
     return kept + next_differs(order, keys, count - 2);
 }

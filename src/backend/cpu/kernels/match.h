@@ -133,6 +133,7 @@ ALWAYS_INLINE size_t keep_found(const matching *tile, const char *keys, size_t c
             group[g] =
                 judge_found(tile, k + g * LANES, vec_load(keys + (k + g * LANES) * LANE_BYTES),
                             mask_first(LANES), in_b);
+        prefetch_output(next);
         next = keep_judged(group, GROUP, next);
     }
     for (; k < count; k += LANES) {

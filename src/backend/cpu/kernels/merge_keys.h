@@ -9,11 +9,16 @@
 
 /* Writes the first `count` >= LANES keys of the merge. */
 ALWAYS_INLINE void merge_staged(const vec_order *order, const staged_tile *tile, size_t count,
-                                char *out, prefetcher ahead, bool streaming)
+                                char *out, const riffle_sides *keys, size_t lookahead,
+                                bool streaming)
 {
+    prefetcher b = start_prefetching(keys, lookahead),
+               a = start_prefetching(
+                   &(riffle_sides){keys->b, keys->a, keys->b_count, keys->a_count}, lookahead);
     chains walk = start_chains(tile, count, LANES);
     for (size_t done = 0; done < walk.length; done += LANES) {
-        prefetch_round(&ahead, LANES);
+        prefetch_round(&b, LANES);
+        if (!streaming) prefetch_round(&a, LANES);
         vec merged[CHAINS];
         UNROLLED
         for (int c = 0; c < CHAINS; c++)
@@ -64,15 +69,15 @@ ALWAYS_INLINE bool merge_keys_as(const vec_order order, const riffle_sides *keys
                                  riffle_traffic traffic)
 {
     staged_tile tile;
-    if (!stage(&order, keys, &tile, traffic.lookahead)) return false;
-    prefetcher ahead = start_prefetching(keys, traffic.lookahead);
+    /* Without streaming stores to keep the memory busy, the walk fetches for both sides. */
+    if (!stage(&order, keys, &tile, traffic.streaming ? traffic.lookahead : 0)) return false;
     size_t count = tile.a_count + tile.b_count;
     if (count < LANES)
         merge_short(&order, &tile, count, out);
     else if (traffic.streaming && ((uintptr_t)out | count * LANE_BYTES) % VECTOR_BYTES == 0)
-        merge_staged(&order, &tile, count, out, ahead, true);
+        merge_staged(&order, &tile, count, out, keys, traffic.lookahead, true);
     else
-        merge_staged(&order, &tile, count, out, ahead, false);
+        merge_staged(&order, &tile, count, out, keys, traffic.lookahead, false);
     if (order.is_float) restore_zeros(&tile, keys, out);
     if (count < keys->a_count + keys->b_count)
         copy_ties(keys, tile.a_count, keys->a_count, tile.b_count, keys->b_count, out);

@@ -25,6 +25,13 @@ typedef struct judged {
     vec_mask kept;
 } judged;
 
+/* For a group's results in a long output. Unlike streaming stores, this overlaps with the work. */
+ALWAYS_INLINE void prefetch_output(const char *out)
+{
+    for (size_t line = 0; line < GROUP * VECTOR_BYTES; line += CACHE_LINE)
+        prefetch((uintptr_t)out + 4096 + line);
+}
+
 /* Returns the end of what it has kept. */
 ALWAYS_INLINE char *keep_judged(const judged *group, size_t count, char *out)
 {
