@@ -1,6 +1,8 @@
 /* Top-k's passes over all keys. */
 #include "sort.h"
 
+#include "backend/cpu/number_kernels.h"
+
 /* A float's rank is dear, so these passes see it in two cheaper orders. Each is right for the keys
  * on one side of zero, and puts the rest, NaNs too, after them. */
 
@@ -100,7 +102,7 @@ ALWAYS_INLINE uint64_t passing_bits(const vec_order *order, test kind, const cha
 {
     vec_mask fails[WORD_VECTORS], any = mask_none();
     for (size_t line = 0; by.looks_ahead && line < WORD_KEYS * LANE_BYTES; line += CACHE_LINE)
-        prefetch((uintptr_t)keys + line + 4096);
+        prefetch((uintptr_t)keys + line + RIFFLE_LOOKAHEAD_BYTES);
     UNROLLED
     for (size_t k = 0; k < WORD_VECTORS; k++) {
         vec some = vec_load(keys + k * VECTOR_BYTES);
