@@ -23,24 +23,36 @@ typedef riffle_status riffle_binary_function(riffle_stream *stream, riffle_view 
                                              const riffle_elementwise_options *options);
 
 /* Of numbers and times. */
-RIFFLE_API riffle_binary_function riffle_add, riffle_subtract;
-RIFFLE_API riffle_unary_function riffle_negate, riffle_abs;
+RIFFLE_API riffle_binary_function riffle_add;
+RIFFLE_API riffle_binary_function riffle_subtract;
+RIFFLE_API riffle_unary_function riffle_negate;
+RIFFLE_API riffle_unary_function riffle_abs;
 
 /* Of numbers. A quotient of integers rounds down, and is 0 if the divisor is. */
-RIFFLE_API riffle_binary_function riffle_multiply, riffle_divide;
+RIFFLE_API riffle_binary_function riffle_multiply;
+RIFFLE_API riffle_binary_function riffle_divide;
 
 /* Of floats. The square root is correctly rounded, and the others are within 2 ulp. */
-RIFFLE_API riffle_unary_function riffle_sqrt, riffle_exp, riffle_log;
+RIFFLE_API riffle_unary_function riffle_sqrt;
+RIFFLE_API riffle_unary_function riffle_exp;
+RIFFLE_API riffle_unary_function riffle_log;
 
 /* NaN wins, and -0 is below +0. */
-RIFFLE_API riffle_binary_function riffle_minimum, riffle_maximum;
+RIFFLE_API riffle_binary_function riffle_minimum;
+RIFFLE_API riffle_binary_function riffle_maximum;
 
 /* These give RIFFLE_BOOL. NaN and NaT are unequal to everything. */
-RIFFLE_API riffle_binary_function riffle_equal, riffle_not_equal, riffle_less, riffle_less_equal,
-    riffle_greater, riffle_greater_equal;
+RIFFLE_API riffle_binary_function riffle_equal;
+RIFFLE_API riffle_binary_function riffle_not_equal;
+RIFFLE_API riffle_binary_function riffle_less;
+RIFFLE_API riffle_binary_function riffle_less_equal;
+RIFFLE_API riffle_binary_function riffle_greater;
+RIFFLE_API riffle_binary_function riffle_greater_equal;
 
 /* These give RIFFLE_BOOL, and take anything but zero as true. */
-RIFFLE_API riffle_binary_function riffle_logical_and, riffle_logical_or, riffle_logical_xor;
+RIFFLE_API riffle_binary_function riffle_logical_and;
+RIFFLE_API riffle_binary_function riffle_logical_or;
+RIFFLE_API riffle_binary_function riffle_logical_xor;
 RIFFLE_API riffle_unary_function riffle_logical_not;
 
 /* To the type of `out`. An integer wraps into a narrower one. A float becomes an integer by

@@ -27,10 +27,13 @@ RIFFLE_API riffle_type riffle_sum_type(riffle_type type);
 /* `out` has one element, or the shape of `x` without the axis. Only a sum may be of nothing. */
 typedef riffle_status riffle_reduction(riffle_stream *stream, riffle_view x, riffle_view out,
                                        const riffle_reduce_options *options);
-RIFFLE_API riffle_reduction riffle_sum, riffle_min, riffle_max;
+RIFFLE_API riffle_reduction riffle_sum;
+RIFFLE_API riffle_reduction riffle_min;
+RIFFLE_API riffle_reduction riffle_max;
 
 /* These give the first such index, as RIFFLE_I64. For them -0 equals +0. */
-RIFFLE_API riffle_reduction riffle_argmin, riffle_argmax;
+RIFFLE_API riffle_reduction riffle_argmin;
+RIFFLE_API riffle_reduction riffle_argmax;
 
 /* Running results. `out` has the shape of `x`, but one dimension if it is not along an axis, and
  * may be `x` itself. An exclusive scan starts with 0, or with the type's highest or lowest value.

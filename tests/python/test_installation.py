@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -69,6 +70,12 @@ def test_the_library_needs_only_libc(found):
 def test_pkg_config(found, tmp_path, compiler):
     flags = "-Wall -Wextra -Wpedantic -Werror $(pkg-config --cflags --libs riffle)"
     build = f"{compiler} '{ROOT}/examples/merge.c' {flags}"
+    assert shell(f"{build} && ./a.out", tmp_path, **found) == "1 2 3 4 5 9\n"
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="this machine has no CUDA compiler")
+def test_cuda_programs_can_include_the_headers(found, tmp_path):
+    build = f"nvcc -x cu '{ROOT}/examples/merge.c' $(pkg-config --cflags --libs riffle)"
     assert shell(f"{build} && ./a.out", tmp_path, **found) == "1 2 3 4 5 9\n"
 
 
