@@ -11,7 +11,6 @@ static void drop_lock(void) { pthread_mutex_unlock(&lock); }
 /* Chores are left unfreed, since the allocator's own handler may not have run yet. */
 static void drop_backlogs_in_child(void)
 {
-
     while (queues_with_threads) {
         riffle_queue *queue = queues_with_threads;
         queues_with_threads = queue->backlog.next_with_thread;

@@ -13,7 +13,6 @@ typedef struct combining {
     set_pair dealt; /* with the `keeps` by whose span the pieces are dealt */
     bool by_tiles;
     size_t lookahead;
-
 } combining;
 
 /* The cut after a thread's latest piece, which on one thread is also before its next. */
@@ -194,7 +193,6 @@ static size_t combine_piece(riffle_pieces *pieces, const riffle_piece *piece)
                                   : WITH_WIDTH(combine_sets, *kind,
                                                pair_between(*kind, work->pair, cuts[0], cuts[1]),
                                                piece->keys, piece->key_room);
-
     /* Only unsorted lists give more. */
     if (count <= positions[1] - positions[0]) return count;
     if (pieces->job->verify) atomic_store(&pieces->disorder, true);
@@ -232,7 +230,6 @@ static riffle_status take_step(const riffle_sets_job *job, const riffle_plan *pl
     if (work.by_tiles) work.dealt.keeps |= RIFFLE_ONLY_B;
     if (total * job->base.kind.order.bytes > riffle_this_cpu.private_cache_bytes)
         work.lookahead = tile_keys_of(&job->base, plan);
-
     work.pieces.count = riffle_piece_count(plan, set_span(work.dealt), job->base.verify * total);
     /* Each cut costs a search through cold memory, and one thread needs none. */
     if (work.by_tiles && plan->tiles == 1) work.pieces.count = 1;

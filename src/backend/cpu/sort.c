@@ -247,7 +247,6 @@ static riffle_status plan_sort(const riffle_device *device, const void *descript
 static riffle_status run_sort(riffle_queue *queue, const void *job, const riffle_plan *plan,
                               riffle_address scratch)
 {
-
     sort_work work = {job};
     lay_out(&work, plan, &scratch);
     return riffle_cpu_report(

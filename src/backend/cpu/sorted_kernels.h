@@ -56,7 +56,8 @@ typedef struct riffle_sorted_kernels {
     size_t (*keep_heads)(const riffle_order *order, riffle_heads *heads, char *out);
     /* Whether each key is above the one before it. */
     bool (*is_strict)(const riffle_order *order, const char *keys, size_t count);
-    /* The keys that equal no neighbour. It may read the slack after them. */
+    /* The keys that equal no neighbour. It may read the slack after them. `has_long_output` is as
+     * in riffle_heads. */
     size_t (*keep_singles)(const riffle_order *order, const char *keys, size_t count,
                            bool has_long_output, char *out);
     /* How many keys equal the first before one differs. */

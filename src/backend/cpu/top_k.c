@@ -231,7 +231,6 @@ static riffle_status plan_top_k(const riffle_device *device, const void *descrip
 static riffle_status run_top_k(riffle_queue *queue, const void *job, const riffle_plan *plan,
                                riffle_address scratch)
 {
-
     top_k_work work = {job, plan};
     lay_out(&work, &scratch);
     return riffle_cpu_report(queue,

@@ -78,7 +78,6 @@ static void emit(translator *own, riffle_register_code code, size_t source, bool
 {
     const riffle_place *place = &own->places[source];
     bool is_number = takes_operand && place->repeats;
-
     *own->next++ =
         (riffle_instruction){is_number ? place->bits : 0, (uint16_t)(2 * code + is_number),
                              takes_operand && !is_number ? (uint16_t)source : RIFFLE_NO_STEP};

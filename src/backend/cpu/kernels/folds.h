@@ -28,7 +28,6 @@
     (((term(0) + term(1)) + (term(2) + term(3))) + ((term(4) + term(5)) + (term(6) + term(7))))
 
 #if KIND != FLOAT_KIND && BITS == 32
-
 #define HIGH_TERM(k) ((NUMBER)WORD_TERM(k) >> 16)
 
 /* Without widening: the sum of the high halves says how often the sum of all has wrapped. */
@@ -170,7 +169,6 @@ static void NAMED(fold_rows)(riffle_fold fold, const char *x, size_t rows, size_
             AT(SUM, results.values, r) = (SUM)NAMED(sum_of)(row, length, looks_ahead);
             continue;
         }
-
         SIGNED best =
             (SIGNED)(results.indices ? NAMED(best_key)(row, length, flip, true, looks_ahead)
                                      : NAMED(best_key)(row, length, flip, false, looks_ahead));

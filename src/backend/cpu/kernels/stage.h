@@ -49,7 +49,7 @@ ALWAYS_INLINE lane b_rank(const staged_tile *tile, size_t index)
     return tile->ranks[tile->top - 1 - index];
 }
 
-/* Both sides hold a key. False if one is unsorted. Prefetches a; see prefetch_round. */
+/* Both sides hold a key. False if one is unsorted. With a `lookahead` it prefetches a. */
 ALWAYS_INLINE bool stage(const vec_order *order, const riffle_sides *keys, staged_tile *tile,
                          size_t lookahead)
 {
@@ -128,8 +128,9 @@ ALWAYS_INLINE step step_chain(chains *walk, int chain, size_t done)
     return (step){vec_min(a, reversed_b), from_b};
 }
 
-/* Memory should work all the while that the vector units do. So staging prefetches a's share of
- * the next tile, and the walk b's, a little in each round of `round_keys` keys a chain. */
+/* Memory should work all the while that the vector units do. So the walk prefetches a side's
+ * share of the next tile, a little in each round of `round_keys` keys a chain. Staging may do a's.
+ */
 typedef struct prefetcher {
     uintptr_t next;
     size_t stride; /* per line of output; 0 for no prefetching */
