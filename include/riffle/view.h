@@ -70,12 +70,23 @@ static inline size_t riffle_type_bytes(riffle_type type)
 #define RIFFLE_DOES_NOT_READ(argument)
 #endif
 
-/* `count` adjacent opaque items in host memory. */
-RIFFLE_DOES_NOT_READ(2)
-static inline riffle_view riffle_view_bytes(size_t item_bytes, const void *data, size_t count)
+/* What the next two share. */
+RIFFLE_DOES_NOT_READ(3)
+static inline riffle_view riffle_view_adjacent(riffle_type type, size_t item_bytes,
+                                               const void *data, size_t count)
 {
-    /* Every zero is spelt out, or compilers clear the struct first and then stall on copying it. */
-    riffle_view view = {RIFFLE_BYTES,
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(__clang__) && !defined(__CUDACC__)
+    /* GCC passes a view 16 bytes at a time, which stalls unless it was stored in the same way. */
+    typedef size_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+    pair kind = {(size_t)type | (size_t)1 << 32, item_bytes}, memory = {(size_t)data, 0},
+         length = {0, count}, stride = {0, item_bytes}, zeros = {0, 0};
+    riffle_view view;
+    pair *pairs = (pair *)(void *)&view;
+    pairs[0] = kind, pairs[1] = memory, pairs[3] = length, pairs[7] = stride;
+    pairs[2] = pairs[4] = pairs[5] = pairs[6] = pairs[8] = pairs[9] = pairs[10] = zeros;
+    view.strides[RIFFLE_MAX_RANK - 1] = 0;
+#else
+    riffle_view view = {type,
                         1,
                         item_bytes,
                         (void *)data,
@@ -85,16 +96,22 @@ static inline riffle_view riffle_view_bytes(size_t item_bytes, const void *data,
                         NULL,
                         {count, 0, 0, 0, 0, 0, 0, 0},
                         {(ptrdiff_t)item_bytes, 0, 0, 0, 0, 0, 0, 0}};
+#endif
     return view;
+}
+
+/* `count` adjacent opaque items in host memory. */
+RIFFLE_DOES_NOT_READ(2)
+static inline riffle_view riffle_view_bytes(size_t item_bytes, const void *data, size_t count)
+{
+    return riffle_view_adjacent(RIFFLE_BYTES, item_bytes, data, count);
 }
 
 /* `count` adjacent elements in host memory. */
 RIFFLE_DOES_NOT_READ(2)
 static inline riffle_view riffle_view_1d(riffle_type type, const void *data, size_t count)
 {
-    riffle_view view = riffle_view_bytes(riffle_type_bytes(type), data, count);
-    view.type = type;
-    return view;
+    return riffle_view_adjacent(type, riffle_type_bytes(type), data, count);
 }
 
 /* What marks a scalar: a view of no dimensions and no memory, whose `offset` holds its bits. */

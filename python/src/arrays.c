@@ -120,14 +120,6 @@ bool read_output(PyObject *object, const char *name, PyArray_Descr *dtype, array
                  dtype);
 }
 
-PyObject *new_array(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape)
-{
-    if (device) return new_tensor(device, dtype, rank, shape);
-    Py_INCREF((PyObject *)dtype);
-    return PyArray_NewFromDescr(&PyArray_Type, dtype, rank, (const npy_intp *)shape, NULL, NULL, 0,
-                                NULL);
-}
-
 bool read_axis(PyObject *object, int rank, int *axis)
 {
     Py_ssize_t given = PyNumber_AsSsize_t(object, NULL);

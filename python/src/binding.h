@@ -42,6 +42,7 @@ void pass_length(const riffle_view *from, PyObject *result, riffle_view *view);
 /* Reads an `out` argument, which must be writable and have this dtype. */
 bool read_output(PyObject *object, const char *name, PyArray_Descr *dtype, array *result);
 
+bool prepare_results(riffle_device *cpu);
 /* A new Tensor on `device`, or a NumPy array if that is null. */
 PyObject *new_array(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape);
 

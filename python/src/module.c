@@ -72,7 +72,9 @@ PyMODINIT_FUNC PyInit__core(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "riffle._core", .m_size = -1,
                                      .m_methods = functions};
     riffle_device *cpu;
-    if (PyArray_ImportNumPyAPI() < 0 || !succeeded(riffle_device_find("cpu", &cpu))) return NULL;
+    if (PyArray_ImportNumPyAPI() < 0 || !succeeded(riffle_device_find("cpu", &cpu)) ||
+        !prepare_results(cpu))
+        return NULL;
     PyObject *module = PyModule_Create(&definition);
     if (module && !add_matmul(module)) Py_CLEAR(module);
     if (module &&

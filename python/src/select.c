@@ -28,7 +28,7 @@ static bool replace_axes(riffle_view *like, int replaced, int rank, const size_t
 }
 
 /* Memory for all elements would come fresh from the system, which costs more than counting. */
-enum { COUNTED_BYTES = 1 << 23 };
+enum { COUNTED_BYTES = 1 << 28 };
 
 static bool count_first(const riffle_view *mask, size_t *capacity)
 {

@@ -4,6 +4,10 @@
 
 #include <stdio.h>
 
+_Static_assert(offsetof(riffle_view, data) == 16 && offsetof(riffle_view, shape) == 56 &&
+                   offsetof(riffle_view, strides) == 120 && sizeof(riffle_view) == 184,
+               "riffle_view_adjacent stores the fields by their places");
+
 const char *riffle_type_name(riffle_type type)
 {
     static const char *const names[] = {

@@ -18,6 +18,10 @@ static void copy_line(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t
         memcpy(to, from, count * item_bytes);
         return;
     }
+    if (to_stride == (ptrdiff_t)item_bytes && riffle_is_lane_width(item_bytes)) {
+        riffle_kernels_for(item_bytes)->gather(to, from, from_stride, count);
+        return;
+    }
     for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)
         move_item(to + i * to_stride, from + i * from_stride, item_bytes);
 }

@@ -54,8 +54,11 @@ ALWAYS_INLINE void gather_sized(char *to, const char *from, ptrdiff_t stride, si
 ALWAYS_INLINE void gather_line(char *to, const char *from, ptrdiff_t stride, size_t count,
                                size_t bytes)
 {
+    enum { LEAST_CALLED = 32 };
     if (stride == (ptrdiff_t)bytes)
         move_item(to, from, count * bytes);
+    else if (stride && count >= LEAST_CALLED)
+        riffle_kernels_for(bytes)->gather(to, from, stride, count);
     else if (bytes == 4)
         gather_sized(to, from, stride, count, 4);
     else if (bytes == 8)

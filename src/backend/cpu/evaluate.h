@@ -36,10 +36,13 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
 void riffle_evaluate_with(riffle_evaluator *evaluator, size_t begin, size_t count,
                           const char *incoming);
 
-/* Whether the program only reads one dense array. Any number of elements can then be evaluated. */
-static inline bool riffle_is_plain_array(const riffle_program *program)
+/* Whether the program only reads dense arrays. Any number of elements can then be evaluated. */
+static inline bool riffle_only_reads(const riffle_program *program)
 {
-    return program->step_count == 1 && program->array_count == 1 && !program->arrays->rank;
+    bool only = program->step_count == program->array_count;
+    for (size_t s = 0; only && s < program->step_count; s++)
+        only = program->steps[s].code == RIFFLE_STEP_LOAD && !program->arrays[s].rank;
+    return only;
 }
 
 /* Gives the first result. */

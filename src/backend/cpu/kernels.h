@@ -112,6 +112,8 @@ typedef struct riffle_cpu_kernels {
     /* Each of the rows of `from` becomes a column of `to`. The strides are between rows. */
     void (*transpose)(const char *from, ptrdiff_t from_stride, char *to, ptrdiff_t to_stride,
                       size_t rows, size_t columns);
+    /* May read what lies between the elements. */
+    void (*gather)(char *to, const char *from, ptrdiff_t stride, size_t count);
 
     /* The next three take no float that is special, and move equal keys freely. */
     /* Up to `block_keys`. `from` may be `to`. */

@@ -42,7 +42,7 @@ static void fold_children(const node *parent, riffle_evaluator *evaluator, size_
                           size_t last)
 {
     const riffle_sweep_job *job = parent->sweep->job;
-    if (parent->span == RIFFLE_TILE && riffle_is_plain_array(&job->program)) {
+    if (parent->span == RIFFLE_TILE && riffle_only_reads(&job->program)) {
         size_t whole = min_size(last, (parent->end - parent->begin) / RIFFLE_TILE) - first;
         fold_tile(evaluator, job, parent->begin + first * RIFFLE_TILE, whole, RIFFLE_TILE, true,
                   riffle_partials_from(parent->children, first, job));
@@ -76,6 +76,27 @@ static void join_children(riffle_type type, riffle_fold fold, riffle_partials ch
         *result.indices = *result.indices * (int64_t)span + children.indices[*result.indices];
 }
 
+/* The first true boolean decides a maximum, and the first false one a minimum. */
+static bool can_stop_early(const riffle_sweep_job *job)
+{
+    return job->fold != RIFFLE_SUM && job->inner == 1 && riffle_only_reads(&job->program) &&
+           riffle_result_type(&job->program, 0) == RIFFLE_BOOL;
+}
+
+/* Returns how many children it took. */
+static size_t fold_until_decided(const node *parent, riffle_evaluator *evaluator, size_t count)
+{
+    riffle_fold fold = parent->sweep->job->fold;
+    char deciding = (char)(fold == RIFFLE_MAX);
+    riffle_numbers(RIFFLE_BOOL)->to_keys(fold, &deciding, &deciding, 1);
+    for (size_t done = 0, next; done < count; done = next) {
+        next = min_size(count, done + 1 + (parent->span == RIFFLE_TILE ? done / 2 : 0));
+        fold_children(parent, evaluator, done, next);
+        if (memchr(parent->children.values + done, deciding, next - done)) return next;
+    }
+    return count;
+}
+
 /* Without an evaluator, it is for this call to find the threads their work. */
 static void fold_range(const riffle_sweep *sweep, riffle_evaluator *evaluator, size_t begin,
                        size_t end, riffle_partials result)
@@ -86,7 +107,9 @@ static void fold_range(const riffle_sweep *sweep, riffle_evaluator *evaluator, s
     while (divide_up(end - begin, own.span) > RIFFLE_TILE)
         own.span *= RIFFLE_TILE;
     size_t count = divide_up(end - begin, own.span);
-    if (evaluator || (own.span > RIFFLE_TILE && count < LEAST_PER_THREAD * sweep->threads))
+    if (evaluator && can_stop_early(job))
+        count = fold_until_decided(&own, evaluator, count);
+    else if (evaluator || (own.span > RIFFLE_TILE && count < LEAST_PER_THREAD * sweep->threads))
         fold_children(&own, evaluator, 0, count);
     else
         riffle_parallel_shares(fold_shared_children, &own, count, min_size(sweep->threads, count));
@@ -169,7 +192,7 @@ static riffle_status reduce(const riffle_sweep *sweep, const riffle_plan *plan)
     else if (job->inner > 1)
         riffle_reduce_columns(sweep);
     else if (sweep->threads > 1 && job->outer < LEAST_PER_THREAD * sweep->threads &&
-             length > RIFFLE_TILE)
+             length > RIFFLE_TILE && !can_stop_early(job))
         reduce_long_rows(sweep, NULL, 0, job->outer);
     else
         riffle_parallel_shares(reduce_share, (void *)sweep, job->outer,
@@ -183,6 +206,7 @@ static riffle_status plan_reduce(const riffle_device *device, const void *descri
     (void)device;
     const riffle_sweep_job *job = description;
     riffle_plan_sweep(job, 0, plan);
+    if (can_stop_early(job)) plan->tiles = min_size(plan->tiles, job->outer);
     if (job->inner > 1) plan->scratch_bytes += riffle_columns_scratch(job, plan->tiles);
     return RIFFLE_OK;
 }

@@ -27,9 +27,17 @@ static void count_share(void *context, size_t share)
     own->starts[share + 1] = total;
 }
 
+/* Kept items on their way out. Streaming part of a cache line is slow, so that waits for the rest.
+ */
+typedef struct stage {
+    _Alignas(CACHE_LINE) char bytes[RIFFLE_TILE * sizeof(uint64_t) + CACHE_LINE];
+    size_t held;
+    bool streams;
+} stage;
+
 /* Writes no more than `room` items, and returns how many there are. */
 static size_t keep(const char *mask, const char *items, size_t bytes, size_t count, char *out,
-                   size_t room, bool streams)
+                   size_t room, stage *staged)
 {
     size_t kept = 0;
     if (!riffle_is_lane_width(bytes)) {
@@ -39,13 +47,19 @@ static size_t keep(const char *mask, const char *items, size_t bytes, size_t cou
         return kept;
     }
     const riffle_number_kernels *kernels = riffle_numbers(riffle_integer_type(bytes, false));
-    if (room >= count && !streams) return kernels->keep(mask, items, count, out);
-    _Alignas(CACHE_LINE) char staged[RIFFLE_TILE * sizeof(uint64_t)];
-    kept = kernels->keep(mask, items, count, staged);
-    if (room && streams)
-        riffle_kernels_for(1)->stream_copy(out, staged, min_size(kept, room) * bytes, 0);
-    else if (room)
-        memcpy(out, staged, min_size(kept, room) * bytes);
+    if (room >= count && !staged->streams) return kernels->keep(mask, items, count, out);
+    kept = kernels->keep(mask, items, count, staged->bytes + staged->held);
+    if (!room) return kept;
+    char *to = out - staged->held;
+    size_t ready = staged->held + min_size(kept, room) * bytes;
+    if (!staged->streams) {
+        memcpy(to, staged->bytes, ready);
+        return kept;
+    }
+    staged->held = min_size(ready, (uintptr_t)(to + ready) % CACHE_LINE);
+    ready -= staged->held;
+    riffle_kernels_for(1)->stream_copy(to, staged->bytes, ready, 0);
+    memmove(staged->bytes, staged->bytes + ready, CACHE_LINE);
     return kept;
 }
 
@@ -55,15 +69,27 @@ static void write_share(void *context, size_t share)
     const riffle_sweep_job *job = own->sweep->job;
     riffle_evaluator evaluator;
     riffle_start_worker(&evaluator, own->sweep, share, RIFFLE_STORE);
+    stage staged;
+    staged.held = 0;
+    staged.streams = own->streams;
     size_t next = own->starts[share], limit = min_size(own->starts[share + 1], job->capacity);
-    EACH_TILE_OF_SHARE (begin, count, own->sweep, share) {
+    bool in_one_go = riffle_only_reads(&job->program) && !own->streams;
+    for (size_t begin = riffle_share_of_tiles(own->sweep, share), count,
+                end = riffle_share_of_tiles(own->sweep, share + 1);
+         begin < end; begin += count) {
+        size_t room = limit - min_size(next, limit);
+        count = min_size(end - begin, max_size(in_one_go ? room : 0, RIFFLE_TILE));
         const char *mask = riffle_evaluate(&evaluator, begin, count);
         next += keep(mask,
                      job->items.memory ? riffle_element(job->items, begin, job->item_bytes)
                                        : evaluator.results[1],
-                     job->item_bytes, count, riffle_element(job->out, next, job->item_bytes),
-                     limit - min_size(next, limit), own->streams);
+                     job->item_bytes, count, riffle_element(job->out, next, job->item_bytes), room,
+                     &staged);
     }
+    if (staged.held)
+        memcpy((char *)riffle_element(job->out, min_size(next, limit), job->item_bytes) -
+                   staged.held,
+               staged.bytes, staged.held);
     if (own->streams) riffle_kernels_for(1)->fence();
     if (own->sweep->threads == 1) own->starts[1] = next;
 }

@@ -5,8 +5,9 @@
 #define RIFFLE_KERNELS_IN_REGISTERS_H
 #if LANE_BITS >= 32
 
+#include "lane_vectors.h"
+
 /* Half of the registers. */
-#define WIDTH (VECTOR_BYTES < 16 ? 16 : VECTOR_BYTES)
 #if defined(RIFFLE_ISA_avx512) || defined(RIFFLE_ISA_neon)
 #define MOST_VECTORS ((size_t)16)
 #else
@@ -26,31 +27,30 @@ typedef double real;
 #define SIGN ((unsigned_lane)LANE_MIN)
 
 typedef real reals __attribute__((vector_size(WIDTH)));
-typedef unsigned_lane words __attribute__((vector_size(WIDTH)));
-typedef unsigned_lane loose_words __attribute__((vector_size(WIDTH), aligned(1), may_alias));
 
-ALWAYS_INLINE words choose(words mask, words if_true, words if_false)
+ALWAYS_INLINE lane_vector choose(lane_vector mask, lane_vector if_true, lane_vector if_false)
 {
     return (mask & if_true) | (~mask & if_false);
 }
 
 /* Any NaN will do until the value leaves the run. */
-ALWAYS_INLINE words apply(riffle_register_code code, words latest, words other)
+ALWAYS_INLINE lane_vector apply(riffle_register_code code, lane_vector latest, lane_vector other)
 {
     reals a = (reals)latest, b = (reals)other;
     switch (code) {
     case RIFFLE_DO_LOAD: return other;
-    case RIFFLE_DO_ADD: return (words)(a + b);
-    case RIFFLE_DO_SUBTRACT: return (words)(a - b);
-    case RIFFLE_DO_SUBTRACT_FROM: return (words)(b - a);
-    case RIFFLE_DO_MULTIPLY: return (words)(a * b);
-    case RIFFLE_DO_DIVIDE: return (words)(a / b);
-    case RIFFLE_DO_DIVIDE_INTO: return (words)(b / a);
+    case RIFFLE_DO_ADD: return (lane_vector)(a + b);
+    case RIFFLE_DO_SUBTRACT: return (lane_vector)(a - b);
+    case RIFFLE_DO_SUBTRACT_FROM: return (lane_vector)(b - a);
+    case RIFFLE_DO_MULTIPLY: return (lane_vector)(a * b);
+    case RIFFLE_DO_DIVIDE: return (lane_vector)(a / b);
+    case RIFFLE_DO_DIVIDE_INTO: return (lane_vector)(b / a);
     case RIFFLE_DO_MINIMUM:
-        return choose((words)(a < b), latest, other) | choose((words)(b < a), other, latest);
+        return choose((lane_vector)(a < b), latest, other) |
+               choose((lane_vector)(b < a), other, latest);
     case RIFFLE_DO_MAXIMUM: {
-        words first = choose((words)(a > b), latest, other),
-              second = choose((words)(b > a), other, latest);
+        lane_vector first = choose((lane_vector)(a > b), latest, other),
+                    second = choose((lane_vector)(b > a), other, latest);
         return (first | second) ^ ((first ^ second) & SIGN);
     }
     case RIFFLE_DO_ADD_INTEGERS: return latest + other;
@@ -72,7 +72,7 @@ ALWAYS_INLINE words apply(riffle_register_code code, words latest, words other)
     }
 }
 
-ALWAYS_INLINE void store_block(loose_words *to, const words *values, size_t vectors)
+ALWAYS_INLINE void store_block(loose_vector *to, const lane_vector *values, size_t vectors)
 {
     UNROLLED
     for (size_t k = 0; k < vectors; k++)
@@ -82,7 +82,7 @@ ALWAYS_INLINE void store_block(loose_words *to, const words *values, size_t vect
 #define EACH_VECTOR \
     UNROLLED        \
     for (size_t k = 0; k < VECTORS; k++)
-#define OPERAND ((loose_words *)(next->operand + offset))
+#define OPERAND ((loose_vector *)(next->operand + offset))
 
 #define EACH_WITH_OPERAND(ENTRY)  \
     ENTRY(LOAD)                   \
@@ -123,7 +123,7 @@ ALWAYS_INLINE void store_block(loose_words *to, const words *values, size_t vect
 #define HANDLE_WITH_NOTHING(CODE) HANDLE(do_##CODE, CODE, values[k])
 #define HANDLE_WITH_OPERAND(CODE)       \
     HANDLE(do_##CODE, CODE, OPERAND[k]) \
-    HANDLE(do_##CODE##_number, CODE, (words){0} + (unsigned_lane)next->operand)
+    HANDLE(do_##CODE##_number, CODE, (lane_vector){0} + (unsigned_lane)next->operand)
 
 #define RUN_BLOCKS run_large_blocks
 #define VECTORS MOST_VECTORS

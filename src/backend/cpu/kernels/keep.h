@@ -14,6 +14,8 @@ static size_t keep(const char *mask, const char *x, size_t count, char *out)
         for (size_t k = 0; k < FLAGS_AT_ONCE; k += LANES) {
             if (VECTOR_BYTES >= 32 && k * LANE_BYTES % CACHE_LINE == 0)
                 prefetch((uintptr_t)x + (i + k) * LANE_BYTES + RIFFLE_LOOKAHEAD_BYTES);
+            if (VECTOR_BYTES >= 32 && k * LANE_BYTES % (2 * CACHE_LINE) == 0)
+                prefetch((uintptr_t)out + kept * LANE_BYTES + RIFFLE_LOOKAHEAD_BYTES / 3);
             vec_keep(vec_load(x + (i + k) * LANE_BYTES), mask_of_flags(chosen, k),
                      out + kept * LANE_BYTES);
             kept += count_flags(chosen, k);

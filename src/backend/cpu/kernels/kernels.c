@@ -26,6 +26,7 @@ const riffle_cpu_kernels VERSIONED(kernels) = {
     .stream_copy = stream_copy,
     .fence = stream_fence,
     .transpose = VERSIONED(transpose),
+    .gather = VERSIONED(gather),
     .sort_block = VERSIONED(sort_block),
     .sort_rows = VERSIONED(sort_rows),
     .block_keys = LANES * MOST_ROWS,

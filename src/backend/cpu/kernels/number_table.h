@@ -30,6 +30,10 @@ BINARY(one_of, u8)
 CAST(bool, u8, A(NUMBER) != 0)
 #endif
 
+#if KIND == UNSIGNED_KIND || KIND == SIGNED_KIND
+#include "one_divisor.h"
+#endif
+
 #if KIND == FLOAT_KIND
 UNARY(sqrt, NUMBER)
 UNARY(exp, NUMBER)
@@ -78,7 +82,6 @@ static const riffle_number_kernels NAMED(table) = {
     .from_keys = NAMED(from_keys),
 #if KIND != TIME_KIND
     .functions[RIFFLE_STEP_MULTIPLY] = NAMED(multiply_step),
-    .functions[RIFFLE_STEP_DIVIDE] = NAMED(divide_step),
     .functions[RIFFLE_STEP_AND] = NAMED(both_step),
     .functions[RIFFLE_STEP_OR] = NAMED(either_step),
     .functions[RIFFLE_STEP_XOR] = NAMED(one_of_step),
@@ -94,6 +97,9 @@ static const riffle_number_kernels NAMED(table) = {
     .casts[RIFFLE_F32] = NAMED(to_f32),
     .casts[RIFFLE_F64] = NAMED(to_f64),
 #endif
+#if KIND == UNSIGNED_KIND || KIND == SIGNED_KIND
+    .functions[RIFFLE_STEP_DIVIDE] = NAMED(divide_or_scale),
+#endif
 #if KIND == UNSIGNED_KIND
     .functions[RIFFLE_STEP_COPY] = NAMED(copy_step),
     .functions[RIFFLE_STEP_WHERE] = NAMED(where_step),
@@ -105,6 +111,7 @@ static const riffle_number_kernels NAMED(table) = {
 #elif KIND == SIGNED_KIND && BITS == 64
     .scan = scan_integers,
 #elif KIND == FLOAT_KIND
+    .functions[RIFFLE_STEP_DIVIDE] = NAMED(divide_step),
     .functions[RIFFLE_STEP_SQRT] = NAMED(sqrt_step),
     .functions[RIFFLE_STEP_EXP] = NAMED(exp_step),
     .functions[RIFFLE_STEP_LOG] = NAMED(log_step),

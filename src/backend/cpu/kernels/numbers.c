@@ -32,7 +32,9 @@ DECLARE_LOOSE(time64)
 /* For a short loop that GCC would unroll, and then fail to vectorize. */
 #define ROLLED _Pragma("GCC unroll 1")
 
+#include "highest_keys.h"
 #include "in_registers.h"
+#include "integer_sum.h"
 #include "keep.h"
 #include "scan.h"
 #include "steps.h"

@@ -5,7 +5,7 @@
 static void RUN_BLOCKS(const riffle_instruction *first, size_t offset, size_t end)
 {
     static const void *const handlers[] = {ALL_HANDLERS};
-    words values[VECTORS] = {0};
+    lane_vector values[VECTORS] = {0};
     const riffle_instruction *next = first;
     goto *handlers[next->code];
 

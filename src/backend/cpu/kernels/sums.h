@@ -1,0 +1,53 @@
+/* The sum of up to a tile of the type NUMBER. Included once for each type. */
+
+#if KIND != FLOAT_KIND
+#define SUM u64
+
+ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
+{
+    return integer_sum(x, length, KIND == SIGNED_KIND, looks_ahead);
+}
+#else
+#define SUM NUMBER
+
+#define SUM_LANES ((size_t)16)
+#define EACH_SUM_LANE \
+    ROLLED            \
+    for (size_t l = 0; l < SUM_LANES; l++)
+#define TERM(k) AT(NUMBER, x, i + (k)*SUM_LANES + l)
+
+#define WORD_TERM(k) AT(UNSIGNED, x, i + (k)*SUM_LANES + l)
+/* For the next EIGHT_TERMS. */
+#define FETCH_AHEAD()                                                                           \
+    for (size_t line = 0; looks_ahead && line < 8 * SUM_LANES * LANE_BYTES; line += CACHE_LINE) \
+    prefetch((uintptr_t)x + i * LANE_BYTES + line + RIFFLE_LOOKAHEAD_BYTES)
+
+#define EIGHT_TERMS(term) \
+    (((term(0) + term(1)) + (term(2) + term(3))) + ((term(4) + term(5)) + (term(6) + term(7))))
+
+/* The order of the additions is the same on every instruction set. */
+ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
+{
+    SUM rest = 0;
+    size_t whole = length - length % SUM_LANES, i = 0;
+    for (size_t k = whole; k < length; k++)
+        rest += AT(NUMBER, x, k);
+    if (!whole) return rest;
+    SUM lanes[SUM_LANES] = {0};
+    for (; i + 8 * SUM_LANES <= whole; i += 8 * SUM_LANES) {
+        FETCH_AHEAD();
+        EACH_SUM_LANE
+            lanes[l] += EIGHT_TERMS(TERM);
+    }
+    for (; i < whole; i += SUM_LANES)
+        EACH_SUM_LANE
+            lanes[l] += TERM(0);
+    ROLLED
+    for (size_t l = 0; l < 8; l++)
+        lanes[l] += lanes[l + 8];
+    ROLLED
+    for (size_t l = 0; l < 4; l++)
+        lanes[l] += lanes[l + 4];
+    return ((lanes[0] + lanes[2]) + (lanes[1] + lanes[3])) + rest;
+}
+#endif
