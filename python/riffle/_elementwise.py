@@ -17,7 +17,6 @@ _CAST = _core.elementwise_number("cast")
 _converts_safely = functools.lru_cache(maxsize=4096)(converts_safely)
 _WHERE = _core.elementwise_number("where")
 _BOOL = np.dtype(bool)
-_SHORT = 8192  # elements
 _NO_CONTEXT = contextlib.nullcontext()
 
 
@@ -108,46 +107,22 @@ def _common(name: str, operands: Sequence[Any], dtypes: Sequence[np.dtype[Any]])
     return [x for x in converted if x is not None]
 
 
-def _can_take_result(copy: Any, inputs: Sequence[Array], dtype: np.dtype[Any]) -> bool:
-    """A second large allocation would cost more than the arithmetic."""
-    return (
-        type(copy) is np.ndarray
-        and copy.size > _SHORT
-        and copy.dtype == dtype
-        and dtype.kind not in "Mm"
-        and copy.flags.c_contiguous
-        and all(type(x) is np.ndarray and x.shape in ((), copy.shape) for x in inputs)
-    )
-
-
-@functools.lru_cache(maxsize=4096)
-def _widening(name: str, *given: np.dtype[Any]) -> tuple[np.dtype[Any], ...] | None:
+def _widening(name: str, *kinds: Any) -> tuple[np.dtype[Any], np.dtype[Any]] | None:
     """The dtypes of the inputs and of the result, if plain casts lead there."""
-    if not all(map(_is_plain, given)):
-        return None
-    dtypes = _resolve_kinds(name, given)
-    return dtypes if all(map(converts_safely, given, dtypes)) else None
+    *inputs, result = _resolve_kinds(name, kinds)
+    typed = [kind for kind in kinds if isinstance(kind, np.dtype)]
+    is_safe = len(set(inputs)) == 1 and all(converts_safely(kind, inputs[0]) for kind in typed)
+    return (inputs[0], result) if is_safe else None
+
+
+_core.set_widening_rules(_widening)
 
 
 def _convert_and_run(name: str, number: int, out: Any, *inputs: Any) -> Any:
-    a, b = inputs[0], inputs[-1]
-    # For short arrays, the general way would take many times as long as the work.
-    if type(a) is type(b) is np.ndarray and a.ndim and b.ndim and a.size + b.size <= _SHORT:
-        dtypes = _widening(name, a.dtype, b.dtype) if inputs[1:] else _widening(name, a.dtype)
-        if dtypes:
-            a = a if a.dtype == dtypes[0] else _run(_CAST, None, dtypes[0], a)
-            if not inputs[1:]:
-                return _run(number, out, dtypes[1], a)
-            b = b if b.dtype == dtypes[1] else _run(_CAST, None, dtypes[1], b)
-            return _run(number, out, dtypes[2], a, b)
     names = ["x"] if len(inputs) == 1 else ["a", "b"]
     operands = [_as_operand(x, each) for x, each in zip(inputs, names, strict=True)]
     dtypes = _resolve(name, operands)
-    converted = _common(name, operands, dtypes)
-    for given, own in zip(operands, converted, strict=True):
-        if out is None and own is not given and _can_take_result(own, converted, dtypes[-1]):
-            out = own
-    return _run(number, out, dtypes[-1], *converted)
+    return _run(number, out, dtypes[-1], *_common(name, operands, dtypes))
 
 
 def _named(function: Any, name: str, doc: str) -> Any:

@@ -1,6 +1,5 @@
 """Reductions, scans and histograms."""
 
-import builtins
 import math
 from typing import Any, Literal
 
@@ -112,8 +111,10 @@ def histogram(x: Any, bins: int = 10, range: Any = None, *, out: Any = None) -> 
 
 def bincount(x: Any, length: int | None = None, *, out: Any = None) -> Any:
     """How often each of 0, 1, ... `length` - 1 occurs, by default up to the highest in `x`."""
-    x = x if type(x) is np.ndarray and x.dtype.kind in "biu" and x.dtype.isnative else _numbers(x)
+    if type(x) is not np.ndarray or x.dtype.kind not in "biu" or not x.dtype.isnative:
+        x = _numbers(x)
     if length is None:
-        counts = x.dtype.kind in "biu" and math.prod(x.shape)
-        length = builtins.max(int(max(x)), 0) + 1 if counts else 0
+        counts = x.dtype.kind in "biu" and 0 not in x.shape
+        highest = int(_core.reduce(_MAX, x, None, None)) if counts else -1
+        length = highest + 1 if highest >= 0 else int(counts)
     return _core.histogram(x, out, length)

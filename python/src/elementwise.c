@@ -1,6 +1,6 @@
 /* The elementwise operations, as one function of (number, out, dtype, inputs...). With a dtype, the
  * Python layer has settled every type; without, only the common cases are taken. */
-#include "binding.h"
+#include "widening.h"
 
 enum { NUMBER, OUT, DTYPE, FIRST_INPUT, MOST_INPUTS = 3 };
 
@@ -38,23 +38,29 @@ static const struct function {
     {"where", SAME_TYPE}, /* of a, b and the mask */
 };
 
-enum { FUNCTION_COUNT = sizeof functions / sizeof *functions };
+enum { FUNCTION_COUNT = sizeof functions / sizeof *functions, CAST = FUNCTION_COUNT - 2 };
+_Static_assert((int)FUNCTION_COUNT <= MOST_ELEMENTWISE_FUNCTIONS, "each has its widenings");
 
 /* A Python number beside an array whose type plainly holds it. */
 static bool read_number(PyObject *object, riffle_type type, riffle_view *view)
 {
     int overflow = !PyLong_CheckExact(object);
     long long integer = overflow ? 0 : PyLong_AsLongLongAndOverflow(object, &overflow);
-    if (type == RIFFLE_F32 || type == RIFFLE_F64) {
+    if (type == RIFFLE_F16 || type == RIFFLE_F32 || type == RIFFLE_F64) {
         if (overflow && !PyFloat_CheckExact(object)) return false;
         double real = overflow ? PyFloat_AsDouble(object) : (double)integer;
         *view =
             type == RIFFLE_F32 ? RIFFLE_SCALAR(float, (float)real) : RIFFLE_SCALAR(double, real);
-        return true;
+        if (type != RIFFLE_F16) return true;
+        uint16_t half = 0;
+        riffle_status status = riffle_cast(NULL, *view, riffle_view_1d(type, &half, 1), NULL);
+        *view = riffle_view_scalar(type, &half);
+        return status == RIFFLE_OK;
     }
+    if (overflow || type < RIFFLE_U8 || type > RIFFLE_I64) return false;
     *view = riffle_view_scalar(type, &integer);
-    return !overflow && type >= RIFFLE_U8 && type <= RIFFLE_I64 && integer >= 0 &&
-           integer >> (8 * view->item_bytes - 1) == 0;
+    long long top = integer >> (8 * view->item_bytes - 1);
+    return riffle_sum_type(type) == RIFFLE_I64 ? top == 0 || top == -1 : top == 0 || top == 1;
 }
 
 static reading read_inputs(PyObject *const *objects, Py_ssize_t count, bool settled, array *inputs,
@@ -149,17 +155,15 @@ static bool turn_columns(array *inputs, Py_ssize_t count, array *like)
     return true;
 }
 
-static reading run(PyObject *const *arguments, Py_ssize_t count, PyObject **result)
+/* `dtype` is null unless the types are settled. */
+static reading run(const struct function *own, PyObject *given, PyArray_Descr *dtype,
+                   PyObject *const *objects, Py_ssize_t count, PyObject **result)
 {
-    const struct function *own = &functions[PyLong_AsSize_t(arguments[NUMBER]) % FUNCTION_COUNT];
-    if (!has_arguments(count, own->unary ? 1 : own->binary ? 2 : 3, MOST_INPUTS))
-        return READ_FAILED;
-    bool settled = PyArray_DescrCheck(arguments[DTYPE]);
     array inputs[MOST_INPUTS], like;
-    reading outcome = read_inputs(arguments + FIRST_INPUT, count, settled, inputs, &like);
+    reading outcome = read_inputs(objects, count, dtype, inputs, &like);
     if (outcome != READ_OK) return outcome;
-    if (settled)
-        like.dtype = (PyArray_Descr *)arguments[DTYPE];
+    if (dtype)
+        like.dtype = dtype;
     else if (own->gives == TRUTH)
         like.dtype = dtype_of(RIFFLE_BOOL);
     else if (own->gives == (like.view.type >= RIFFLE_F16 ? INTEGERS_ONLY : FLOATS_ONLY))
@@ -167,10 +171,9 @@ static reading run(PyObject *const *arguments, Py_ssize_t count, PyObject **resu
     riffle_view out;
     riffle_stream *stream;
     if (!broadcast(own->name, inputs, count, &like.view)) return READ_FAILED;
-    bool turned = arguments[OUT] == Py_None && turn_columns(inputs, count, &like);
-    if (!prepare_output(arguments[OUT], &like, -1, result, &out) ||
-        !stream_for(like.device, &stream) ||
-        !share_length(inputs, count, arguments[OUT], *result, &out))
+    bool turned = given == Py_None && turn_columns(inputs, count, &like);
+    if (!prepare_output(given, &like, -1, result, &out) || !stream_for(like.device, &stream) ||
+        !share_length(inputs, count, given, *result, &out))
         return READ_FAILED;
     PyThreadState *state = begin_operation(stream, view_bytes(&out));
     riffle_status status =
@@ -186,12 +189,59 @@ static reading run(PyObject *const *arguments, Py_ssize_t count, PyObject **resu
     return *result ? READ_OK : READ_FAILED;
 }
 
+/* A second large allocation would cost more than the arithmetic. */
+static bool can_take_result(PyObject *copy, const array *own, const array *other)
+{
+    if (!PyArray_CheckExact(copy) || !own->view.rank ||
+        !PyArray_IS_C_CONTIGUOUS((PyArrayObject *)copy))
+        return false;
+    return !other ||
+           (!other->device && other->view.rank == own->view.rank &&
+            !memcmp(other->view.shape, own->view.shape, (size_t)own->view.rank * sizeof(size_t)));
+}
+
+static reading widen_and_run(const struct function *own, PyObject *given, PyObject *const *objects,
+                             Py_ssize_t count, PyObject **result)
+{
+    array inputs[2];
+    const array *read[2] = {NULL, NULL};
+    for (Py_ssize_t i = 0; i < count; i++) {
+        reading outcome = read_counted_array(objects[i], &inputs[i]);
+        if (outcome == READ_FAILED) return outcome;
+        if (outcome == READ_OK) read[i] = &inputs[i];
+    }
+    widening types;
+    PyObject *copies[2] = {NULL, NULL}, *ready[2] = {objects[0], objects[count - 1]};
+    reading outcome =
+        find_widening((size_t)(own - functions), own->name, objects, read, count, &types);
+    for (Py_ssize_t i = 0; outcome == READ_OK && i < count; i++) {
+        if (!read[i] || inputs[i].view.type == types.inputs) continue;
+        outcome =
+            run(&functions[CAST], Py_None, dtype_of(types.inputs), &objects[i], 1, &copies[i]);
+        ready[i] = copies[i];
+        if (outcome == READ_OK && given == Py_None && types.inputs == types.result &&
+            can_take_result(copies[i], read[i], read[!i]))
+            given = copies[i];
+    }
+    if (outcome == READ_OK) outcome = run(own, given, dtype_of(types.result), ready, count, result);
+    Py_XDECREF(copies[0]);
+    Py_XDECREF(copies[1]);
+    return outcome;
+}
+
 static PyObject *elementwise(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
 {
     (void)module;
     if (!has_arguments(count, FIRST_INPUT + 1, FIRST_INPUT + MOST_INPUTS)) return NULL;
+    const struct function *own = &functions[PyLong_AsSize_t(arguments[NUMBER]) % FUNCTION_COUNT];
+    Py_ssize_t inputs = own->unary ? 1 : own->binary ? 2 : 3;
+    if (!has_arguments(count - FIRST_INPUT, inputs, inputs)) return NULL;
+    PyArray_Descr *dtype =
+        PyArray_DescrCheck(arguments[DTYPE]) ? (PyArray_Descr *)arguments[DTYPE] : NULL;
     PyObject *result = NULL;
-    reading outcome = run(arguments, count - FIRST_INPUT, &result);
+    reading outcome = run(own, arguments[OUT], dtype, arguments + FIRST_INPUT, inputs, &result);
+    if (outcome == READ_NEEDS_CONVERSION && !dtype && inputs < MOST_INPUTS)
+        outcome = widen_and_run(own, arguments[OUT], arguments + FIRST_INPUT, inputs, &result);
     return number_if_possible(conclude(outcome, result, NULL), arguments[OUT]);
 }
 
@@ -208,6 +258,7 @@ bool add_elementwise(PyObject *module)
 {
     static PyMethodDef methods[] = {FAST_FUNCTION("elementwise", elementwise),
                                     {"elementwise_number", number_of, METH_O, NULL},
+                                    {"set_widening_rules", set_widening_rules, METH_O, NULL},
                                     {0}};
     return PyModule_AddFunctions(module, methods) == 0;
 }

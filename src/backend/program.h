@@ -169,11 +169,12 @@ static inline riffle_fold riffle_partial_fold(riffle_fold fold)
 /* Too few elements for a second thread, and so for any tuning row to matter. */
 #define RIFFLE_BRIEF_COUNT ((size_t)16384)
 
-/* These work now, without a job, on 1 to that many numbers in host memory, of any type but the
- * half floats. They return false, and do nothing, until riffle_cpu_devices has succeeded. */
+/* These work now, without a job, on 1 to that many numbers in host memory. They return false, and
+ * do nothing, until riffle_cpu_devices has succeeded. The first takes no half floats, and the
+ * second declines what is more than one step. */
 bool riffle_cpu_reduce_brief(riffle_type type, riffle_fold fold, bool gives_indices, const char *x,
                              size_t count, char *out);
 bool riffle_cpu_apply_brief(riffle_step_code code, riffle_type type, const char *a, const char *b,
-                            size_t count, char *out, size_t out_bytes);
+                            size_t count, riffle_type result, char *out);
 
 #endif

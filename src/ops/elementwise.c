@@ -149,14 +149,17 @@ ALWAYS_INLINE bool run_briefly(const function *own, const riffle_view *a, const 
 {
     riffle_type type = a->type;
     size_t count = a->shape[0], bytes = count * a->item_bytes, out_bytes = count * out->item_bytes;
-    if (own->is >= AGAINST_ZERO || count - 1 >= RIFFLE_BRIEF_COUNT) return false;
+    if (own->is == AGAINST_ZERO || count - 1 >= RIFFLE_BRIEF_COUNT) return false;
+    riffle_type result = own->is == ARITHMETIC   ? type
+                         : own->is == CONVERSION ? out->type
+                                                 : RIFFLE_BOOL;
     uintptr_t first = riffle_plain_start(own->is == SWAPPED_COMPARISON ? b : a, type, count),
               second = riffle_plain_start(own->is == SWAPPED_COMPARISON ? a : b, type, count),
-              to = riffle_plain_start(out, own->is == ARITHMETIC ? type : RIFFLE_BOOL, count);
-    return first && second && to && !riffle_is_half(type) && !domain_rule(own->takes, type) &&
+              to = riffle_plain_start(out, result, count);
+    return first && second && to && !domain_rule(own->takes, type) &&
            may_write(first, bytes, to, out_bytes) && may_write(second, bytes, to, out_bytes) &&
            riffle_cpu_apply_brief(own->code, type, (const char *)first, (const char *)second, count,
-                                  (char *)to, out->item_bytes);
+                                  result, (char *)to);
 }
 
 #define UNARY(name, CODE, takes, is)                                                   \

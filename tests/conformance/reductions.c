@@ -30,6 +30,8 @@ static problem random_problem(riffle_type type, riffle_fold fold)
             k && random_below(2) ? 1 : 1 + random_length(limit);
         limit /= length;
     }
+    if (on_cpu && random_below(4) == 0)
+        shape[0] = 1 + random_below(40), shape[1] = 1 + random_below(300), shape[2] = 1;
     size_t count = shape[0] * shape[1] * shape[2];
     problem own = {type,     fold,     shape[0],
                    shape[1], shape[2], .options = {true, 1, .parameters = random_parameters()}};

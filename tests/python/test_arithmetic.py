@@ -1,5 +1,6 @@
 """Elementwise operations, reductions, scans, selection and histograms against NumPy."""
 
+import itertools
 import operator
 
 import ml_dtypes
@@ -132,6 +133,43 @@ def test_mixed_types_give_numpys_result_type(a, b):
         assert_same(getattr(riffle, name)(a, b), getattr(np, name)(a, b))
         assert_same(getattr(riffle, name)(b, a), getattr(np, name)(b, a))
     assert_same(riffle.where([True], a, b), np.where([True], a, b))
+
+
+def test_every_pair_of_kinds_gives_numpys_result_or_a_type_error():
+    numbers = [0, -1, 127, 128, 255, 256, -129, 2**31, 2**32, 2**62, 65519, 65520, 0.1, 1e300]
+    operands = [np.array([1, 0, 7, 100]).astype(dtype) for dtype in [bool, *NUMBERS]]
+    taken = 0
+    for a, b, name in itertools.product(operands, operands + numbers, [*BINARY, "divide"]):
+        for pair in (a, b), (b, a):
+            before = a.copy()
+            try:
+                got = getattr(riffle, name)(*pair)
+            except TypeError:
+                continue
+            with np.errstate(all="ignore"):
+                assert_same(got, getattr(np, name)(*pair))
+            assert_same(a, before)
+            taken += 1
+    assert taken > 7000
+
+
+def test_large_results_own_their_memory_and_reuse_it():
+    x = np.arange(3_000_000)
+    first = riffle.add(x, 1)
+    address = first.ctypes.data
+    assert first.flags.owndata and riffle.add(x, 2).ctypes.data != address
+    del first
+    again = riffle.add(x, 3)
+    assert again.ctypes.data == address
+    for length in 2_000_000, 2_500_000, 9_000_000, 5, 0:
+        again.resize(length, refcheck=False)
+        kept = min(length, 2_000_000)
+        assert (again[:kept] == x[:kept] + 3).all() and not again[kept:].any()
+    for limit in 0, 10, 400_000, 1_700_000:
+        assert_same(riffle.select(x, x < limit), x[:limit])
+    with pytest.raises(MemoryError):
+        riffle.negative(np.broadcast_to(1.0, 2**50))
+    assert np._core.multiarray.get_handler_name(np.empty(10**6)) == "default_allocator"
 
 
 def test_an_array_leaves_its_operators_to_a_tensor():

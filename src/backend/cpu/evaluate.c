@@ -112,6 +112,12 @@ static void gather(const riffle_program_array *array, size_t bytes, size_t begin
     gather_lines(array, bytes, begin + done, count - done, to + done * bytes);
 }
 
+static riffle_step_kernel *kernel_for(riffle_step_code code, riffle_type type, riffle_type result)
+{
+    const riffle_number_kernels *kernels = riffle_numbers(type);
+    return code == RIFFLE_STEP_CAST ? kernels->casts[result] : kernels->functions[code];
+}
+
 /* Of the repeating values that kernels read; a run takes them as numbers. */
 static void fill_groups(const riffle_evaluator *evaluator)
 {
@@ -165,9 +171,7 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
             own->stride = own->bytes;
         }
         if (step->code > RIFFLE_STEP_CAST) continue;
-        const riffle_number_kernels *kernels = riffle_numbers(step->operand_type);
-        own->kernel = step->code == RIFFLE_STEP_CAST ? kernels->casts[step->type]
-                                                     : kernels->functions[step->code];
+        own->kernel = kernel_for(step->code, step->operand_type, step->type);
         for (size_t k = 0; k < riffle_operand_count(step->code); k++)
             own->moving |= (uint8_t)(!evaluator->places[step->operands[k]].repeats << k);
         evaluator->computed_steps++;
@@ -319,11 +323,12 @@ ALWAYS_INLINE void run_kernel(riffle_step_kernel *kernel, const char *a, const c
 }
 
 bool riffle_cpu_apply_brief(riffle_step_code code, riffle_type type, const char *a, const char *b,
-                            size_t count, char *out, size_t out_bytes)
+                            size_t count, riffle_type result, char *out)
 {
     if (!atomic_load(&riffle_this_cpu.is_ready)) return false;
-    run_kernel(riffle_numbers(type)->functions[code], a, b, riffle_type_bytes(type), count, out,
-               out_bytes);
+    riffle_step_kernel *kernel = kernel_for(code, type, result);
+    if (!kernel || (code == RIFFLE_STEP_CAST && type == result)) return false;
+    run_kernel(kernel, a, b, riffle_type_bytes(type), count, out, riffle_type_bytes(result));
     return true;
 }
 

@@ -170,7 +170,7 @@ static riffle_status plan_search(const riffle_device *device, const void *descri
     const riffle_search_job *job = description;
     size_t keys = job->keys.capacity, needles = job->needles.capacity,
            bytes = job->base.kind.order.bytes;
-    if (!job->tree.memory && needles >= max_size(keys / KEYS_PER_NEEDLE, BATCH))
+    if (!job->tree.memory && needles >= max_size(keys / KEYS_PER_NEEDLE, BATCH / 4))
         plan->scratch_bytes = riffle_tree_bytes(bytes, keys);
     /* A needle costs about as much as reading a cache line. */
     riffle_plan_pieces(&job->base, needles * CACHE_LINE + job->base.verify * keys * bytes,

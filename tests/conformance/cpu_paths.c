@@ -1,0 +1,126 @@
+/* Inputs for which the CPU has a way of its own. */
+#include "numbers.h"
+
+static void require_cpu(void)
+{
+    if (!on_cpu) skip_test("devices treat these inputs like any other");
+}
+
+TEST(one_divisor_gives_what_an_array_of_it_does)
+{
+    require_cpu();
+    enum { COUNT = 320 };
+    for (riffle_type type = RIFFLE_U8; type <= RIFFLE_I64; type++) {
+        size_t bytes = riffle_type_bytes(type);
+        for (uint64_t round = 0; round < 256 + 24 * bytes; round++) {
+            uint64_t divisor =
+                round < 256 ? round : ((uint64_t)1 << (round - 256) / 3) + round % 3 - 1;
+            if (bytes > 1 && round > 128 && round < 256)
+                divisor = random_bits() >> random_below(64);
+            describe_case("%s by the bits %llx", riffle_type_name(type),
+                          (unsigned long long)divisor);
+            char *a = host_bytes(COUNT * bytes), *b = host_bytes(COUNT * bytes);
+            for (uint64_t i = 0; i < COUNT; i++) {
+                uint64_t top = UINT64_MAX >> (64 - 8 * bytes + i % 2),
+                         near = i < 8 ? top : random_bits() & top,
+                         x = bytes == 1
+                                 ? i
+                                 : near - (i >= 4) * (near % (divisor + !divisor)) + i / 2 % 3 - 1;
+                if (bytes > 1 && i % 8 == 7) x = 0 - x;
+                memcpy(a + i * bytes, &x, bytes);
+                memcpy(b + i * bytes, &divisor, bytes);
+            }
+            riffle_view x = riffle_view_1d(type, a, COUNT), all = riffle_view_1d(type, b, COUNT),
+                        out = ROOM_FOR(type, COUNT);
+            CHECK_OK(riffle_divide(NULL, x, riffle_view_scalar(type, &divisor), out, NULL));
+            CHECK_OK(riffle_divide(NULL, x, all, all, NULL));
+            CHECK(holds(out, b));
+            release_arrays();
+        }
+    }
+}
+
+TEST(evenly_spaced_elements_are_read_within_their_line)
+{
+    require_cpu();
+    for (riffle_type type = RIFFLE_U8; type <= RIFFLE_U64; type += 2) {
+        ptrdiff_t bytes = (ptrdiff_t)riffle_type_bytes(type);
+        for (ptrdiff_t stride = -70; stride <= 70; stride++) {
+            size_t count = 1 + random_below(300),
+                   span = (count - 1) * (size_t)labs(stride) + (size_t)bytes;
+            describe_case("%s[%zu] by %td", riffle_type_name(type), count, stride);
+            char *source = random_bytes(span), *expected = host_bytes(count * (size_t)bytes);
+            ptrdiff_t first = stride < 0 ? (ptrdiff_t)span - bytes : 0;
+            for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)
+                memcpy(expected + i * bytes, source + first + i * stride, (size_t)bytes);
+            riffle_view x = to_device(riffle_view_1d(RIFFLE_U8, source, span)),
+                        copied = ROOM_FOR(type, count), computed = ROOM_FOR(type, count);
+            x.type = type, x.item_bytes = (size_t)bytes, x.offset += (size_t)first;
+            x.shape[0] = count, x.strides[0] = stride;
+            CHECK_OK(riffle_copy(stream, x, copied));
+            CHECK_OK(riffle_abs(stream, x, computed, NULL));
+            CHECK(holds(copied, expected) && holds(computed, expected));
+            release_arrays();
+        }
+    }
+}
+
+TEST(sums_of_the_extreme_integers_are_exact_at_any_alignment)
+{
+    require_cpu();
+    for (riffle_type type = RIFFLE_U8; type <= RIFFLE_I64; type++) {
+        size_t bytes = riffle_type_bytes(type);
+        for (size_t shift = 0; shift < 130; shift++) {
+            size_t count = shift % 3 ? 1024 + random_below(200) : 1 + random_below(200);
+            uint64_t term = low_bits(shift < 65 ? highest_of(type) : lowest_of(type)), total;
+            char *x = (char *)host_bytes(shift + count * bytes) + shift;
+            for (size_t i = 0; i < count; i++)
+                memcpy(x + i * bytes, &term, bytes);
+            CHECK_OK(riffle_sum(NULL, riffle_view_1d(type, x, count),
+                                riffle_view_1d(riffle_sum_type(type), &total, 1), NULL));
+            CHECK(total == term * count);
+            release_arrays();
+        }
+    }
+}
+
+TEST(the_first_boolean_that_differs_is_found_wherever_it_is)
+{
+    require_cpu();
+    for (size_t round = 0; round < 10 + effort / 2; round++) {
+        size_t count = 20000 + random_length(round % 8 ? 100000 : 3000000),
+               place = round % 5 ? random_below(count) >> random_below(12) : count;
+        bool wanted = round % 2, *x = memset(host_bytes(count), !wanted, count), best;
+        for (size_t i = place; i < count; i += 1 + random_below(5000))
+            x[i] = wanted;
+        describe_case("%d at %zu of %zu", wanted, place, count);
+        int64_t index;
+        riffle_reduce_options options = {.parameters = random_parameters()};
+        CHECK_OK((wanted ? riffle_argmax : riffle_argmin)(NULL, RIFFLE_VIEW(x, count),
+                                                          RIFFLE_VIEW(&index, 1), &options));
+        CHECK_OK((wanted ? riffle_max : riffle_min)(NULL, RIFFLE_VIEW(x, count),
+                                                    RIFFLE_VIEW(&best, 1), &options));
+        CHECK((size_t)index == place % count && best == x[index]);
+        release_arrays();
+    }
+}
+
+TEST(short_host_arrays_are_cast_at_once_to_the_same_bits_as_on_a_stream)
+{
+    require_cpu();
+    for (riffle_type from = RIFFLE_BOOL; from < RIFFLE_BYTES; from++) {
+        for (riffle_type to = RIFFLE_BOOL; to < RIFFLE_BYTES; to++) {
+            size_t count = 1 + random_below(500);
+            describe_case("%s[%zu] to %s", riffle_type_name(from), count, riffle_type_name(to));
+            riffle_view x = riffle_view_1d(
+                            from, random_keys(from, random_below(DISTRIBUTION_COUNT), count),
+                            count),
+                        queued = ROOM_FOR(to, count),
+                        now = riffle_view_1d(to, host_bytes(count * queued.item_bytes), count);
+            riffle_status status = finished(riffle_cast(stream, x, queued, NULL));
+            CHECK(riffle_cast(NULL, x, now, NULL) == status);
+            CHECK(status != RIFFLE_OK || holds(queued, now.data));
+            release_arrays();
+        }
+    }
+}
