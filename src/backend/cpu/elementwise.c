@@ -29,8 +29,11 @@ static void run_share(void *context, size_t share)
            last = riffle_share_of_tiles(work->sweep, share + 1);
     size_t lead = last - first > 4 * RIFFLE_TILE ? elements_to_line(evaluator.program) : 0;
     if (lead) riffle_evaluate(&evaluator, first, lead);
-    EACH_TILE (begin, count, first + lead, last)
-        riffle_evaluate(&evaluator, begin, count);
+    if (evaluator.takes_any_count)
+        riffle_evaluate(&evaluator, first + lead, last - first - lead);
+    else
+        EACH_TILE (begin, count, first + lead, last)
+            riffle_evaluate(&evaluator, begin, count);
     if (work->storing == RIFFLE_STREAM_STORES) riffle_kernels_for(1)->fence();
 }
 

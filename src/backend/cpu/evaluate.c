@@ -39,11 +39,15 @@ static char *slot_of(const riffle_evaluator *evaluator, const riffle_step *step)
 ALWAYS_INLINE void gather_sized(char *to, const char *from, ptrdiff_t stride, size_t count,
                                 size_t bytes)
 {
-    uint64_t item;
-    if (stride == 0) {
+    enum { WORD = sizeof(uint64_t) };
+    if (stride == 0 && count * bytes >= 2 * WORD) {
+        uint64_t item = 0;
         memcpy(&item, from, bytes);
-        for (size_t i = 0; i < count; i++)
-            memcpy(to + i * bytes, &item, bytes);
+        item *= UINT64_MAX / (UINT64_MAX >> (64 - 8 * bytes));
+        const uint64_t pair[] = {item, item};
+        for (size_t done = 0; done < count * bytes - sizeof pair; done += sizeof pair)
+            memcpy(to + done, pair, sizeof pair);
+        memcpy(to + count * bytes - sizeof pair, pair, sizeof pair);
     } else {
 #pragma GCC unroll 4
         for (size_t i = 0; i < count; i++)
@@ -183,6 +187,9 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
                          (riffle_instruction *)(evaluator->places + program->step_count),
                          evaluator->looks_ahead);
     if (has_repeats) fill_groups(evaluator);
+    evaluator->takes_any_count = evaluator->computed_steps == 1;
+    for (size_t s = 0; evaluator->takes_any_count && s < program->step_count; s++)
+        evaluator->takes_any_count = evaluator->places[s].stride || evaluator->places[s].repeats;
     evaluator->passes = 0;
     for (size_t s = 0; evaluator->looks_ahead && s < program->step_count;
          s = max_size(s, evaluator->places[s].last_run) + 1)

@@ -23,6 +23,7 @@ typedef struct riffle_evaluator {
     size_t computed_steps, passes; /* a run of steps is one pass */
     riffle_storing storing;
     bool looks_ahead;
+    bool takes_any_count;   /* of elements: there is one step, and it works in the arrays */
     const char *results[2]; /* the latest tile's */
 } riffle_evaluator;
 

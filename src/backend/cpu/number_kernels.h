@@ -67,8 +67,9 @@ typedef struct riffle_number_kernels {
      * one, only the first of the best gets its index. */
     void (*fold_rows)(riffle_fold fold, const char *x, size_t rows, size_t length, bool are_parts,
                       riffle_partials results);
-    /* Folds rows `first_row`, `first_row` + 1, ... into the result of each column. */
-    void (*fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t width,
+    /* Folds rows `first_row`, `first_row` + 1, ..., which start `stride` elements apart, into the
+     * result of each column. */
+    void (*fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t stride, size_t width,
                          riffle_partials results, int64_t first_row);
     /* Between numbers and the keys of a minimum or maximum. `to` may be `from`. */
     void (*to_keys)(riffle_fold fold, const char *from, char *to, size_t count);

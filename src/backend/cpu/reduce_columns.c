@@ -76,23 +76,26 @@ static void fold_leaf(const strip *own, size_t first, size_t last, riffle_partia
     _Alignas(CACHE_LINE) char wide[ABREAST_COLUMNS * sizeof(uint64_t)];
     riffle_partials sums = abreast > 1 ? (riffle_partials){wide} : results;
     clear(job, sums, width, first);
-    size_t together = own->width == job->inner ? RIFFLE_TILE / width * abreast : 1;
+    size_t together = riffle_only_reads(&job->program) ? last - first
+                      : own->width == job->inner       ? RIFFLE_TILE / width * abreast
+                                                       : 1;
     for (size_t row = first; row < last; row += together) {
         size_t rows = min_size(together, last - row), whole = rows >> floor_log2(abreast),
                rest = rows - whole * abreast;
         const char *x =
             riffle_evaluate(own->evaluator, own->corner + row * job->inner, rows * own->width);
-        riffle_numbers(type)->fold_columns(job->fold, x, whole, width, sums, (int64_t)row);
+        riffle_numbers(type)->fold_columns(job->fold, x, whole, abreast * job->inner, width, sums,
+                                           (int64_t)row);
         if (rest)
             riffle_numbers(type)->fold_columns(job->fold,
-                                               x + whole * width * riffle_type_bytes(type), 1,
+                                               x + whole * width * riffle_type_bytes(type), 1, 0,
                                                rest * own->width, sums, 0);
     }
     if (abreast == 1) return;
     for (width /= 2; width >= own->width; width /= 2)
         riffle_numbers(partial)->fold_columns(riffle_partial_fold(job->fold),
-                                              wide + width * riffle_type_bytes(partial), 1, width,
-                                              sums, 0);
+                                              wide + width * riffle_type_bytes(partial), 1, 0,
+                                              width, sums, 0);
     memcpy(results.values, wide, own->width * riffle_type_bytes(partial));
 }
 
@@ -109,7 +112,7 @@ static void fold_strip(const strip *own, size_t first, size_t last, riffle_parti
     fold_strip(own, first, middle, results, spare);
     fold_strip(own, middle, last, (riffle_partials){spare}, spare + strip_bytes(job));
     riffle_numbers(riffle_partial_type_of(job))
-        ->fold_columns(RIFFLE_SUM, spare, 1, own->width, results, 0);
+        ->fold_columns(RIFFLE_SUM, spare, 1, 0, own->width, results, 0);
 }
 
 /* The results of all columns for the first part, then for the next, and so on. */
@@ -157,7 +160,7 @@ static void join_parts(const riffle_sweep *sweep)
             riffle_numbers(riffle_partial_type_of(job))
                 ->fold_columns(riffle_partial_fold(job->fold),
                                riffle_partials_from(parted, part * columns + column, job).values, 1,
-                               width, results, (int64_t)part);
+                               0, width, results, (int64_t)part);
         for (size_t i = 0; results.indices && i < width; i++)
             results.indices[i] = parted.indices[(size_t)results.indices[i] * columns + column + i];
         riffle_write_results(job, results, column, width);

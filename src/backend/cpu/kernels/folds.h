@@ -34,32 +34,56 @@ static void NAMED(fold_rows)(riffle_fold fold, const char *x, size_t rows, size_
                                                            AT(SIGNED, results.values, winner));
 }
 
-static void NAMED(fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t width,
-                                riffle_partials results, int64_t first_row)
+ALWAYS_INLINE void NAMED(fold_down)(riffle_fold fold, const char *x, size_t rows, size_t stride,
+                                    size_t width, riffle_partials results, int64_t first_row)
 {
     SIGNED flip = fold == RIFFLE_MIN ? -1 : 0;
-    char *best = results.values;
-    for (int64_t row = first_row; rows; rows--, row++, x += width * sizeof(NUMBER)) {
-        if (fold == RIFFLE_SUM) {
-            INDEPENDENT
-            for (size_t i = 0; i < width; i++)
-                AT(SUM, results.values, i) += (SUM)AT(NUMBER, x, i);
-        } else if (!results.indices) {
-            INDEPENDENT
-            for (size_t i = 0; i < width; i++) {
-                SIGNED key = NAMED(key)(AT(NUMBER, x, i), flip, false), old = AT(SIGNED, best, i);
-                AT(SIGNED, best, i) = (SIGNED)(key > old ? key : old);
+    if (fold == RIFFLE_SUM) {
+        INDEPENDENT
+        for (size_t i = 0; i < width; i++) {
+            SUM total = AT(SUM, results.values, i);
+            for (size_t r = 0; r < rows; r++)
+                total += (SUM)AT(NUMBER, x, r * stride + i);
+            AT(SUM, results.values, i) = total;
+        }
+    } else if (!results.indices) {
+        INDEPENDENT
+        for (size_t i = 0; i < width; i++) {
+            SIGNED best = AT(SIGNED, results.values, i);
+            for (size_t r = 0; r < rows; r++) {
+                SIGNED key = NAMED(key)(AT(NUMBER, x, r * stride + i), flip, false);
+                best = (SIGNED)MAX(key, best);
             }
-        } else {
-            INDEPENDENT
-            for (size_t i = 0; i < width; i++) {
-                SIGNED key = NAMED(key)(AT(NUMBER, x, i), flip, true), old = AT(SIGNED, best, i);
-                int64_t old_row = results.indices[i];
-                results.indices[i] = key > old ? row : old_row;
-                AT(SIGNED, best, i) = (SIGNED)(key > old ? key : old);
+            AT(SIGNED, results.values, i) = best;
+        }
+    } else {
+        INDEPENDENT
+        for (size_t i = 0; i < width; i++) {
+            SIGNED best = AT(SIGNED, results.values, i);
+            int64_t row = results.indices[i];
+            for (size_t r = 0; r < rows; r++) {
+                SIGNED key = NAMED(key)(AT(NUMBER, x, r * stride + i), flip, true);
+                row = key > best ? first_row + (int64_t)r : row;
+                best = (SIGNED)MAX(key, best);
             }
+            results.indices[i] = row;
+            AT(SIGNED, results.values, i) = best;
         }
     }
+}
+
+static void NAMED(fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t stride,
+                                size_t width, riffle_partials results, int64_t first_row)
+{
+    enum { TOGETHER = 4 };
+    size_t r = 0;
+    for (; r + TOGETHER <= rows; r += TOGETHER)
+        NAMED(fold_down)
+        (fold, x + r * stride * LANE_BYTES, TOGETHER, stride, width, results,
+         first_row + (int64_t)r);
+    for (; r < rows; r++)
+        NAMED(fold_down)
+        (fold, x + r * stride * LANE_BYTES, 1, stride, width, results, first_row + (int64_t)r);
 }
 
 static void NAMED(to_keys)(riffle_fold fold, const char *from, char *to, size_t count)

@@ -2,17 +2,25 @@
  * its inverse, after Granlund and Montgomery. Included once for each type. */
 
 #if KIND == UNSIGNED_KIND
-/* The upper half of the product. */
-ALWAYS_INLINE NUMBER high_product(NUMBER a, NUMBER b)
+/* The upper half of each product. */
+ALWAYS_INLINE lane_vector high_products(lane_vector a, NUMBER b)
 {
-#if BITS < 32
-    return (NUMBER)((u32)a * b >> BITS);
-#elif BITS == 32
-    return (NUMBER)((u64)a * b >> BITS);
+#if BITS == 8
+    word_vector pairs = (word_vector)a;
+    return (lane_vector)((pairs & 0xFF) * b >> 8 | ((pairs >> 8) * b & 0xFF00));
+#elif BITS == 64
+    lane_vector a_low = a & UINT32_MAX, a_high = a >> 32,
+                first = a_high * (u32)b + (a_low * (u32)b >> 32),
+                second = a_low * (b >> 32) + (first & UINT32_MAX);
+    return a_high * (b >> 32) + (first >> 32) + (second >> 32);
 #else
-    u64 a_low = (u32)a, a_high = a >> 32, b_low = (u32)b, b_high = b >> 32;
-    u64 first = a_high * b_low + (a_low * b_low >> 32), second = a_low * b_high + (u32)first;
-    return a_high * b_high + (first >> 32) + (second >> 32);
+    NUMBER lanes[WIDE_LANES];
+    memcpy(lanes, &a, sizeof a);
+    ROLLED
+    for (size_t l = 0; l < WIDE_LANES; l++)
+        lanes[l] = (NUMBER)(BITS == 16 ? (u32)lanes[l] * b >> 16 : (u64)lanes[l] * b >> 32);
+    memcpy(&a, lanes, sizeof a);
+    return a;
 #endif
 }
 #endif
@@ -28,14 +36,11 @@ static void NAMED(divide_or_scale)(const char *a, const char *b, const char *c, 
     UNSIGNED divisor = AT(UNSIGNED, b, 0);
     unsigned shift = (unsigned)floor_log2(divisor - 1U) % BITS;
     UNSIGNED inverse = (UNSIGNED)(((((wide)2 << shift) - divisor) << BITS) / divisor + 1);
-    for (; groups; groups--, a += RIFFLE_GROUP * LANE_BYTES, out += RIFFLE_GROUP * LANE_BYTES) {
-        INDEPENDENT
-        for (size_t i = 0; i < RIFFLE_GROUP; i++) {
-            /* A negative number rounds down if its complement is divided instead. */
-            UNSIGNED sign = KIND == SIGNED_KIND ? (UNSIGNED)(A(SIGNED) >> (BITS - 1)) : 0,
-                     x = A(UNSIGNED) ^ sign, low = high_product(x, inverse),
-                     between = (UNSIGNED)(low + ((UNSIGNED)(x - low) >> 1));
-            AT(UNSIGNED, out, i) = (UNSIGNED)(between >> shift) ^ sign;
-        }
+    typedef NUMBER numbers __attribute__((vector_size(WIDTH)));
+    for (size_t i = 0; i < groups * RIFFLE_GROUP; i += WIDE_LANES) {
+        /* A negative number rounds down if its complement is divided instead. */
+        lane_vector x = lanes_at(a, i), sign = (lane_vector)((numbers)x < (numbers){0}),
+                    low = high_products(x ^ sign, inverse);
+        *(loose_vector *)(out + i * LANE_BYTES) = (low + (((x ^ sign) - low) >> 1)) >> shift ^ sign;
     }
 }

@@ -61,12 +61,27 @@ ALWAYS_INLINE vec scan_row(scan_kind kind, bool exclusive, const char *from, cha
     return results;
 }
 
+/* One at a time: a vector that a short row fills in part would wait for the store before it. */
+ALWAYS_INLINE vec scan_short_row(scan_kind kind, bool exclusive, const char *from, char *to,
+                                 size_t length, vec results)
+{
+    for (size_t i = 0; i < length; i++) {
+        vec previous = results;
+        results = combine(kind, results, vec_splat(AT(i64, from, i)));
+        vec written = exclusive ? previous : results;
+        memcpy(to + i * LANE_BYTES, &written, LANE_BYTES);
+    }
+    return results;
+}
+
 ALWAYS_INLINE uint64_t scan_rows(scan_kind kind, bool exclusive, const char *from, char *to,
                                  size_t rows, size_t length, uint64_t start)
 {
     vec results = vec_splat((lane)start);
     for (size_t at = 0; rows; rows--, at += length * LANE_BYTES)
-        results = exclusive
+        results = length < 8 ? scan_short_row(kind, exclusive, from + at, to + at, length,
+                                              vec_splat((lane)start))
+                  : exclusive
                       ? scan_row(kind, true, from + at, to + at, length, vec_splat((lane)start))
                       : scan_row(kind, false, from + at, to + at, length, vec_splat((lane)start));
     uint64_t lanes[LANES];

@@ -138,6 +138,7 @@ FUNCTION NUMBER NAMED(of_key)(SIGNED key, SIGNED flip)
 #define ROUNDER 0x1.8p23F
 #define LN2_HIGH 0x1.62e4p-1F
 #define LN2_LOW 1.4286068203094173e-6F
+#define RATIO divide
 FUNCTION f32 f32_divide(f32 a, f32 b) { return f32_settle(divide(a, b)); }
 FUNCTION f32 f32_sqrt(f32 x) { return f32_settle(square_root(x)); }
 #else
@@ -149,6 +150,7 @@ FUNCTION f32 f32_sqrt(f32 x) { return f32_settle(square_root(x)); }
 #define ROUNDER 0x1.8p52
 #define LN2_HIGH 0x1.62e42ffp-1
 #define LN2_LOW (-4.2009150726810846e-11)
+#define RATIO(a, b) ((a) / (b))
 FUNCTION f64 f64_divide(f64 a, f64 b) { return f64_settle(a / b); }
 FUNCTION f64 f64_sqrt(f64 x) { return f64_settle(SQRT_DOUBLE(x)); }
 
@@ -223,14 +225,13 @@ FUNCTION NUMBER NAMED(exp)(NUMBER x)
 /* ln x = n ln 2 + ln(1 + f), and ln(1 + f) is twice the inverse hyperbolic tangent of s. */
 FUNCTION NUMBER NAMED(log)(NUMBER x)
 {
-    bool subnormal = x < POWER_OF_TWO(1 - EXPONENT_BIAS);
-    UNSIGNED bits = BITS_OF(subnormal ? x * POWER_OF_TWO(BITS) : x);
+    UNSIGNED scaling = -(UNSIGNED)(x < POWER_OF_TWO(1 - EXPONENT_BIAS)) & BITS;
+    UNSIGNED bits = BITS_OF(x * POWER_OF_TWO(scaling));
     UNSIGNED biased =
         (bits + BITS_OF(REAL(1.0)) - BITS_OF(REAL(0.7071067811865476))) >> FRACTION_BITS;
-    NUMBER n = OF_BITS(BITS_OF(ROUNDER) + biased) - ROUNDER -
-               (subnormal ? (NUMBER)(EXPONENT_BIAS + BITS) : (NUMBER)EXPONENT_BIAS);
+    NUMBER n = OF_BITS(BITS_OF(ROUNDER) + biased - scaling) - (ROUNDER + EXPONENT_BIAS);
     NUMBER f = OF_BITS(bits - ((biased - EXPONENT_BIAS) << FRACTION_BITS)) - 1;
-    NUMBER s = NAMED(divide)(f, 2 + f), z = s * s, z2 = z * z;
+    NUMBER s = RATIO(f, 2 + f), z = s * s, z2 = z * z;
     NUMBER high = REAL(0.2857142857142857) + z * REAL(0.2222222222222222);
 #if BITS == 64
     high += z2 * (2 / 11.0 + z * (2 / 13.0)) +
@@ -250,6 +251,7 @@ FUNCTION NUMBER NAMED(log)(NUMBER x)
 #undef ROUNDER
 #undef LN2_HIGH
 #undef LN2_LOW
+#undef RATIO
 
 #endif
 
