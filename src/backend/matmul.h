@@ -62,7 +62,7 @@ static inline bool riffle_matmul_requantizes(const riffle_matmul_job *job)
 /* Such a b has too few columns to gain from strips, and is never packed. */
 static inline bool riffle_matmul_is_narrow(const riffle_matmul_job *job)
 {
-    return job->columns <= (riffle_matmul_has_integers(job) ? 12 : 8);
+    return job->columns <= (riffle_matmul_has_integers(job) ? 24 : 8);
 }
 
 static inline size_t riffle_matmul_words(const riffle_matmul_job *job)

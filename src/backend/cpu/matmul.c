@@ -149,15 +149,6 @@ static size_t first_column_of(const matmul_work *work, size_t share)
                         RIFFLE_STRIP_COLUMNS);
 }
 
-ALWAYS_INLINE void mirror_as(const riffle_matmul_tile *tile, char *to, size_t stride, size_t bytes)
-{
-    for (size_t row = 0, columns = tile->columns; row < tile->rows; row++) {
-        const char *from = tile->out + row * tile->out_stride;
-        for (size_t column = 0; column < columns; column++)
-            memcpy(to + column * stride + row * bytes, from + column * bytes, bytes);
-    }
-}
-
 static void run_mirrored_tile(const matmul_work *work, size_t worker, riffle_matmul_tile *tile)
 {
     const riffle_matmul_job *job = work->job;
@@ -168,11 +159,8 @@ static void run_mirrored_tile(const matmul_work *work, size_t worker, riffle_mat
             ? tile->out + work->tile_rows * tile->out_stride
             : riffle_element(job->out, tile->first_column * job->rows + tile->first_row, bytes);
     kernels_for(work->plan)->multiply(tile);
-    switch (bytes) {
-    case 1: mirror_as(tile, to, stride, 1); break;
-    case 4: mirror_as(tile, to, stride, 4); break;
-    default: mirror_as(tile, to, stride, 8); break;
-    }
+    riffle_kernels_for(bytes)->transpose(tile->out, (ptrdiff_t)tile->out_stride, to,
+                                         (ptrdiff_t)stride, tile->rows, tile->columns);
     if (work->consumer)
         work->consumer(work->context, worker, tile->first_column, tile->first_row, tile->columns,
                        tile->rows, to, stride);

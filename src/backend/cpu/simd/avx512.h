@@ -25,6 +25,7 @@ ALWAYS_INLINE void vec_store(void *to, vec v) { _mm512_storeu_si512(to, v); }
 ALWAYS_INLINE void vec_stream(void *to, vec v) { _mm512_stream_si512(to, v); }
 ALWAYS_INLINE void stream_fence(void) { _mm_sfence(); }
 
+#define HAS_MASKED_MOVES
 ALWAYS_INLINE vec_mask first_lanes(size_t count)
 {
     return (vec_mask)_bzhi_u64(UINT64_MAX, (unsigned)count);

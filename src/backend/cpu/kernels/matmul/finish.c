@@ -69,8 +69,8 @@ void STEP(describe_columns)
     const riffle_matmul_job *job = tile->job;
     terms->columns = columns;
     terms->is_last_slab = columns->first_word + columns->words == riffle_matmul_words(job);
-    terms->is_plain = terms->is_last_slab && columns->first_word == 0 &&
-                      columns->lines == RIFFLE_PANEL_COLUMNS && !tile->mirrored;
+    bool is_direct = terms->is_last_slab && columns->first_word == 0 && !tile->mirrored;
+    terms->is_plain = is_direct && columns->lines == RIFFLE_PANEL_COLUMNS;
     words bad = {0};
     for (size_t done = 0; done < columns->lines; done += LANES) {
         words bias = {0};
@@ -80,7 +80,7 @@ void STEP(describe_columns)
         terms->bias[done / LANES] = (floats)bias;
         if (riffle_matmul_requantizes(job)) bad |= (words)((bias & INFINITY_BITS) == INFINITY_BITS);
     }
-    terms->is_common = terms->is_plain && job->out_type == RIFFLE_F32;
+    terms->is_common = is_direct && job->out_type == RIFFLE_F32;
     if (!riffle_matmul_has_integers(job)) return;
     bad |= load_channels(&job->channels[RIFFLE_OF_B], job->b_type, columns, terms->scales,
                          terms->zero_points);
@@ -90,9 +90,9 @@ void STEP(describe_columns)
     tile->met_flaw |= is_any(bad);
     if (!terms->is_common) return;
     words differ = {0};
-    UNROLLED
-    for (size_t i = 0; i < PANEL_VECTORS; i++) {
-        differ |= (words)(terms->zero_points[i] != terms->zero_points[0][0]);
+    for (size_t i = 0; i * LANES < columns->lines; i++) {
+        differ |= (words)(terms->zero_points[i] != terms->zero_points[0][0]) &
+                  lanes_below(columns->lines - i * LANES);
         terms->offsets[i] = repeat(0);
     }
     terms->is_common = tile->has_one_zero_point && !is_any(differ);

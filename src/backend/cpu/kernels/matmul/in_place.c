@@ -3,9 +3,9 @@
 #include "read.h"
 
 enum {
-    SUMS_TOGETHER = 4,   /* enough separate sums to hide the latency of each */
-    LINES_TOGETHER = 16, /* likewise, for a single row */
-    RUNS = 8,            /* of memory that are read side by side from interleaved lines */
+    SUMS_TOGETHER = LANES == 16 ? 5 : 4,    /* enough separate sums to hide the latency of each */
+    LINES_TOGETHER = LANES == 16 ? 32 : 16, /* likewise, for a single row */
+    RUNS = 8, /* of memory that are read side by side from interleaved lines */
     RUN_AHEAD_BYTES = 1024,
     FEW_ROWS = 2, /* for which transposing bytes costs more than it saves */
 };
@@ -50,6 +50,8 @@ ALWAYS_INLINE void add_block(product rows, size_t word, const words *block, bloc
     const char *a = rows.a + 4 * word;
     for (; together > 1 && row + together <= rows.rows; row += together)
         add_to_rows(a + row * stride, stride, together, block, shape, sums + row * PANEL_VECTORS);
+    for (; together > 2 && row + 2 <= rows.rows; row += 2)
+        add_to_rows(a + row * stride, stride, 2, block, shape, sums + row * PANEL_VECTORS);
     for (; row < rows.rows; row++)
         add_to_rows(a + row * stride, stride, 1, block, shape, sums + row * PANEL_VECTORS);
 }

@@ -3,16 +3,16 @@
 
 /* The commonest case of finish.c, while the sums are still in registers. */
 ALWAYS_INLINE void store_floats(const product *factors, const words *sums, size_t first,
-                                size_t vectors, bool integers)
+                                size_t rows, size_t vectors, bool integers)
 {
     const riffle_matmul_tile *tile = factors->tile;
     const column_terms *terms = factors->terms;
     const riffle_matmul_row *row_terms = tile->row_terms + factors->row;
-    size_t stride = tile->out_stride;
+    size_t stride = tile->out_stride, columns = terms->columns->lines - first * LANES;
     char *out = tile->out + factors->row * stride +
                 4 * (terms->columns->first_line - tile->first_column + first * LANES);
     UNROLLED
-    for (size_t row = 0; row < MOST_ROWS; row++, out += stride) {
+    for (size_t row = 0; row < rows; row++, out += stride) {
         riffle_matmul_row own = integers ? row_terms[row] : (riffle_matmul_row){0};
         words offset = integers ? terms->zero_points[0] * own.sum : repeat(0);
         prefetch_results(out, stride, vectors * VECTOR_BYTES);
@@ -22,7 +22,12 @@ ALWAYS_INLINE void store_floats(const product *factors, const words *sums, size_
             if (integers)
                 x = as_floats((words)x - offset - terms->offsets[first + i]) * own.scale *
                     terms->scales[first + i];
-            store(out + i * VECTOR_BYTES, (words)(x + terms->bias[first + i]));
+            x += terms->bias[first + i];
+            /* Only the last strip can be short. */
+            if (i + STRIP_VECTORS < vectors)
+                store(out + i * VECTOR_BYTES, (words)x);
+            else if (i * LANES < columns)
+                store_up_to(out + i * VECTOR_BYTES, (words)x, 4 * (columns - i * LANES));
         }
     }
 }
@@ -60,8 +65,8 @@ ALWAYS_INLINE void multiply_strips(product *factors, size_t first_strip, bool in
         }
     }
     factors->ahead = ahead;
-    if (rows == MOST_ROWS && rows * vectors == MOST_SUMS && factors->tile) {
-        store_floats(factors, sums, first_strip * STRIP_VECTORS, vectors, integers);
+    if (rows >= MOST_ROWS && factors->tile) {
+        store_floats(factors, sums, first_strip * STRIP_VECTORS, rows, vectors, integers);
         return;
     }
     UNROLLED

@@ -127,13 +127,17 @@ static void describe_rows(riffle_matmul_tile *tile)
     riffle_matmul_row *terms = tile->row_terms;
     uint32_t zero_points = 0, differences = 0;
     bool flawed = false;
-    for (size_t row = tile->first_row, end = row + tile->rows; row < end; row++, terms++) {
+    size_t described = channels.spread ? tile->rows : 1;
+    for (size_t row = tile->first_row, end = row + described; row < end; row++, terms++) {
         terms->zero_point = zero_point_at(&channels, row, type) - (A_IS_SIGNED ? 0x80 : 0);
         terms->scale = scale_at(&channels, row);
         zero_points |= terms->zero_point;
         differences |= terms->zero_point ^ tile->row_terms->zero_point;
         flawed |= is_bad_scale(terms->scale);
     }
+    const riffle_matmul_row same = {0, tile->row_terms->zero_point, tile->row_terms->scale};
+    for (const riffle_matmul_row *end = tile->row_terms + tile->rows; terms < end; terms++)
+        *terms = same;
     tile->sums_columns = zero_points != 0;
     tile->has_one_zero_point = differences == 0;
     tile->met_flaw |= flawed;

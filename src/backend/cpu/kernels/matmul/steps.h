@@ -47,7 +47,8 @@ typedef struct column_terms {
     const window *columns;
     bool is_last_slab;
     bool is_plain;  /* a full panel, in the only slab, and not mirrored */
-    bool is_common; /* plain, of floats, and with one zero point on each side */
+    bool is_common; /* likewise but for being full, of floats, and with one zero point on each side
+                     */
 } column_terms;
 
 ALWAYS_INLINE floats as_floats(words x) { return __builtin_convertvector((signed_words)x, floats); }
@@ -72,7 +73,7 @@ typedef struct product {
     uintptr_t ahead; /* what to prefetch; it moves by `ahead_step` for each word and pass */
     size_t ahead_step;
 
-    /* If set, MOST_ROWS rows of a common panel go to the tile's `out` and skip `sums`. */
+    /* If set, MOST_ROWS or more rows of a common panel go to the tile's `out` and skip `sums`. */
     const riffle_matmul_tile *tile;
     const column_terms *terms;
     size_t row;

@@ -23,6 +23,13 @@ static void find_panel(const riffle_matmul_tile *tile, const window *columns, pr
     if (job->b_layout == RIFFLE_LINES_PACKED) {
         factors->b = (const char *)(b + packed_offset(job, columns));
         factors->ahead = (uintptr_t)factors->b + 4 * columns->words * RIFFLE_PANEL_COLUMNS;
+        if (job->columns <= RIFFLE_PANEL_COLUMNS && job->a_layout == RIFFLE_LINES_WHOLE &&
+            line_bytes <= RIFFLE_SLAB_BYTES) {
+            /* There is no next panel, and it is the next rows that will be waited for. */
+            factors->ahead = (uintptr_t)riffle_host_pointer(job->a) +
+                             (tile->first_row + tile->rows) * line_bytes;
+            factors->ahead_step = 4 * (size_t)NARROW_ROWS;
+        }
         return;
     }
     bool is_one_run = job->b_layout == RIFFLE_LINES_WHOLE && line_bytes <= RIFFLE_SLAB_BYTES;
@@ -49,7 +56,7 @@ static void multiply_panel(riffle_matmul_tile *tile, column_terms *terms, const 
     for (size_t row = 0; row < whole->rows; row += group.rows) {
         group.rows = next_group(whole->rows - row, group.strips);
         group.tile =
-            terms->is_common && group.rows == MOST_ROWS && row >= tile->sums_columns ? tile : NULL;
+            terms->is_common && group.rows >= MOST_ROWS && row >= tile->sums_columns ? tile : NULL;
         group.row = row - tile->sums_columns;
         (integers ? STEP(multiply_bytes) : STEP(multiply_floats))(&group);
         if (!group.tile) STEP(finish)
