@@ -105,6 +105,62 @@ TEST(the_first_boolean_that_differs_is_found_wherever_it_is)
     }
 }
 
+enum { SUMMED_STEPS = 8, SUMMED_INPUTS = 4 };
+
+static riffle_view sum_of_steps(riffle_graph *graph, const size_t (*steps)[3],
+                                const riffle_view *inputs)
+{
+    static riffle_binary_function *const functions[] = {riffle_add, riffle_subtract,
+                                                        riffle_multiply, riffle_maximum};
+    riffle_view values[SUMMED_INPUTS + SUMMED_STEPS], total = ROOM_FOR(inputs->type, 1),
+                                                      *next = values + SUMMED_INPUTS;
+    memcpy(values, inputs, SUMMED_INPUTS * sizeof *inputs);
+    for (size_t s = 0; s < SUMMED_STEPS; s++, next++) {
+        *next = graph ? temporary(graph, *inputs) : device_array(*inputs);
+        CHECK_OK(
+            functions[steps[s][0]](stream, values[steps[s][1]], values[steps[s][2]], *next, NULL));
+    }
+    CHECK_OK(riffle_sum(stream, next[-1], total, NULL));
+    if (graph) CHECK_OK(riffle_graph_build(graph, NULL));
+    if (graph) CHECK_OK(riffle_graph_run(stream, graph));
+    return total;
+}
+
+TEST(a_sum_within_registers_has_the_bits_of_its_steps)
+{
+    require_cpu();
+    for (size_t round = 0; round < 10 + 3 * effort; round++) {
+        riffle_type type = round % 2 ? RIFFLE_F32 : RIFFLE_F64;
+        size_t count = round % 50 ? 1000 + random_below(4000) : 150000, steps[SUMMED_STEPS][3];
+        riffle_view inputs[SUMMED_INPUTS];
+        for (size_t k = 0; k < SUMMED_INPUTS; k++) {
+            size_t length = k < 2 ? count : 1;
+            double *x = host_bytes(length * sizeof *x);
+            for (size_t i = 0; i < length; i++)
+                x[i] = (double)(int64_t)random_bits() * 0x1p-62;
+            inputs[k] = ROOM_FOR(type, length);
+            CHECK_OK(riffle_cast(stream,
+                                 round % 7 || k
+                                     ? RIFFLE_VIEW(x, length)
+                                     : riffle_view_1d(type, mixed_numbers(type, length), length),
+                                 inputs[k], NULL));
+        }
+        for (size_t s = 0; s < SUMMED_STEPS; s++) {
+            bool scales = s == 0 || random_below(3) == 0;
+            size_t sides[] = {scales ? random_below(2) : SUMMED_INPUTS + s - 1,
+                              scales ? 2 + random_below(2)
+                                     : SUMMED_INPUTS + s - 1 - random_below(4)},
+                   first = random_below(2);
+            memcpy(steps[s], (size_t[]){random_below(10) / 3, sides[first], sides[!first]},
+                   sizeof steps[s]);
+        }
+        describe_case("round %zu, %zu of %s", round, count, riffle_type_name(type));
+        riffle_view plain = sum_of_steps(NULL, steps, inputs);
+        CHECK(holds(sum_of_steps(new_graph(), steps, inputs), to_host(plain)));
+        release_arrays();
+    }
+}
+
 TEST(short_host_arrays_are_cast_at_once_to_the_same_bits_as_on_a_stream)
 {
     require_cpu();

@@ -82,7 +82,7 @@ TEST(matmul_across_tiles)
     try_products(effort / 10, 3, 9000, 100);
 }
 
-TEST(matmul_of_few_columns) { try_products(2 + effort, 10 + 2 * effort, 14, 20 + 25 * effort); }
+TEST(matmul_of_few_columns) { try_products(2 + effort, 10 + 2 * effort, 28, 20 + 25 * effort); }
 
 TEST(matmul_of_empty_axes)
 {

@@ -140,6 +140,26 @@ static void fill_groups(const riffle_evaluator *evaluator)
     }
 }
 
+static riffle_instruction *find_last_store(const riffle_evaluator *evaluator)
+{
+    const riffle_program *program = evaluator->program;
+    size_t last = program->step_count - 1U;
+    const riffle_step *step = &program->steps[last];
+    if (program->results[0] != last || step->array != RIFFLE_NO_ARRAY ||
+        !riffle_is_float(step->type) ||
+        riffle_numbers(RIFFLE_U32)->register_bytes <
+            8 * RIFFLE_SUM_LANES * evaluator->places[last].bytes)
+        return NULL;
+    for (size_t s = 0; s < last; s++) {
+        if (evaluator->places[s].last_run != last) continue;
+        riffle_instruction *store = evaluator->places[s].instructions;
+        while (store->source != last)
+            store++;
+        return store;
+    }
+    return NULL;
+}
+
 void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *program,
                             riffle_storing storing, char *scratch)
 {
@@ -180,12 +200,14 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
             own->moving |= (uint8_t)(!evaluator->places[step->operands[k]].repeats << k);
         evaluator->computed_steps++;
     }
-    evaluator->looks_ahead = evaluator->computed_steps > 1 &&
-                             program->count * program->widest > riffle_this_cpu.private_cache_bytes;
+    evaluator->looks_ahead =
+        evaluator->computed_steps > 1 && program->count * program->widest * program->array_count >
+                                             riffle_this_cpu.private_cache_bytes;
     if (evaluator->computed_steps > 1)
         riffle_translate(program, evaluator->places,
                          (riffle_instruction *)(evaluator->places + program->step_count),
                          evaluator->looks_ahead);
+    evaluator->last_store = evaluator->computed_steps > 1 ? find_last_store(evaluator) : NULL;
     if (has_repeats) fill_groups(evaluator);
     evaluator->takes_any_count = evaluator->computed_steps == 1;
     for (size_t s = 0; evaluator->takes_any_count && s < program->step_count; s++)
@@ -262,7 +284,7 @@ ALWAYS_INLINE void run_steps(riffle_evaluator *evaluator, size_t begin, size_t c
         if (own->last_run) {
             for (riffle_instruction *next = own->instructions; next->code != RIFFLE_DO_END; next++)
                 if (next->source != RIFFLE_NO_STEP)
-                    next->operand = (uintptr_t)value_of(evaluator, next->source, begin, is_tail);
+                    next->array = (uintptr_t)value_of(evaluator, next->source, begin, is_tail);
             riffle_numbers(riffle_integer_type(own->bytes, false))
                 ->run_in_registers(own->instructions, groups);
             s = own->last_run;
@@ -313,6 +335,18 @@ void riffle_evaluate_with(riffle_evaluator *evaluator, size_t begin, size_t coun
         run_groups(evaluator, begin, count);
     for (size_t r = 0; r < 2 && program->results[r] != RIFFLE_NO_STEP; r++)
         evaluator->results[r] = at(&places[program->results[r]], begin);
+}
+
+bool riffle_evaluate_into_sums(riffle_evaluator *evaluator, size_t begin, char *sums)
+{
+    riffle_instruction *store = evaluator->last_store;
+    if (!store) return false;
+    const riffle_instruction usual = *store;
+    *store = (riffle_instruction){
+        (uintptr_t)sums, 0, RIFFLE_CODE_IN_FORM(RIFFLE_DO_SUM, RIFFLE_OF_ARRAY), RIFFLE_NO_STEP};
+    run_groups(evaluator, begin, RIFFLE_TILE);
+    *store = usual;
+    return true;
 }
 
 /* On exactly `count` elements of one or two arrays. */

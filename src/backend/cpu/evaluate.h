@@ -23,8 +23,9 @@ typedef struct riffle_evaluator {
     size_t computed_steps, passes; /* a run of steps is one pass */
     riffle_storing storing;
     bool looks_ahead;
-    bool takes_any_count;   /* of elements: there is one step, and it works in the arrays */
-    const char *results[2]; /* the latest tile's */
+    bool takes_any_count;           /* of elements: there is one step, and it works in the arrays */
+    riffle_instruction *last_store; /* of result 0, if that could be a sum instead */
+    const char *results[2];         /* the latest tile's */
 } riffle_evaluator;
 
 /* What each evaluator needs besides its own room; usually nothing. */
@@ -52,6 +53,10 @@ static inline const char *riffle_evaluate(riffle_evaluator *evaluator, size_t be
     riffle_evaluate_with(evaluator, begin, count, NULL);
     return evaluator->results[0];
 }
+
+/* Evaluates a whole tile of floats straight into the RIFFLE_SUM_LANES running sums of a leaf, which
+ * start at zero. It returns false, and does nothing, unless the program ends in a run that can. */
+bool riffle_evaluate_into_sums(riffle_evaluator *evaluator, size_t begin, char *sums);
 
 /* A cast of exactly `count` <= RIFFLE_TILE numbers. Any integer may go to bool or to another
  * integer, and any float to another. */

@@ -16,11 +16,16 @@
 typedef void riffle_step_kernel(const char *a, const char *b, const char *c, char *out,
                                 size_t groups, unsigned moving);
 
+/* A leaf's floats are added into that many running sums, eight at a time into each. */
+#define RIFFLE_SUM_LANES ((size_t)16)
+
 /* What a run of steps does to the value in its registers. */
 typedef enum riffle_register_code {
     RIFFLE_DO_END,
     RIFFLE_DO_LOAD,
     RIFFLE_DO_STORE,
+    RIFFLE_DO_SETTLE_AND_STORE,
+    RIFFLE_DO_SUM, /* into the running sums of a leaf, if `register_bytes` hold a whole turn */
     RIFFLE_DO_PREFETCH,
     RIFFLE_DO_ADD,
     RIFFLE_DO_SUBTRACT,
@@ -46,11 +51,23 @@ typedef enum riffle_register_code {
 /* What one RIFFLE_DO_PREFETCH fetches. */
 #define RIFFLE_PREFETCH_BYTES ((size_t)256)
 
+/* What an instruction's other value is. Only loading, adding, subtracting and multiplying floats
+ * take the last two. */
+typedef enum riffle_operand_form {
+    RIFFLE_OF_ARRAY,
+    RIFFLE_OF_NUMBER,
+    RIFFLE_OF_ARRAY_PLUS_NUMBER,
+    RIFFLE_OF_ARRAY_TIMES_NUMBER,
+    RIFFLE_OPERAND_FORMS
+} riffle_operand_form;
+
+#define RIFFLE_CODE_IN_FORM(code, form) (RIFFLE_OPERAND_FORMS * (code) + (form))
+
 typedef struct riffle_instruction {
-    uint64_t operand;  /* an address, or the bits of a number */
-    uint16_t code;     /* twice a riffle_register_code, plus 1 for a number */
-    uint16_t source;   /* for the evaluator */
-    uint32_t distance; /* of a prefetch, in bytes past the operand */
+    uintptr_t array;
+    uint64_t number; /* its bits; for a prefetch, how many bytes past the array */
+    uint16_t code;   /* a RIFFLE_CODE_IN_FORM */
+    uint16_t source; /* for the evaluator */
 } riffle_instruction;
 
 /* Partial results, of riffle_partial_type, and for argmin and argmax their indices. */

@@ -23,9 +23,16 @@ void riffle_write_results(const riffle_sweep_job *job, riffle_partials results, 
 static void fold_tile(riffle_evaluator *evaluator, const riffle_sweep_job *job, size_t begin,
                       size_t rows, size_t length, bool are_parts, riffle_partials results)
 {
-    riffle_numbers(riffle_result_type(&job->program, 0))
-        ->fold_rows(job->fold, riffle_evaluate(evaluator, begin, rows * length), rows, length,
-                    are_parts, results);
+    const riffle_number_kernels *kernels = riffle_numbers(riffle_result_type(&job->program, 0));
+    if (job->fold == RIFFLE_SUM && rows == 1 && length == RIFFLE_TILE) {
+        _Alignas(CACHE_LINE) char sums[RIFFLE_SUM_LANES * sizeof(double)] = {0};
+        if (riffle_evaluate_into_sums(evaluator, begin, sums)) {
+            kernels->fold_rows(RIFFLE_SUM, sums, 1, RIFFLE_SUM_LANES, false, results);
+            return;
+        }
+    }
+    kernels->fold_rows(job->fold, riffle_evaluate(evaluator, begin, rows * length), rows, length,
+                       are_parts, results);
 }
 
 /* Elements begin..end, in children of `span`. */

@@ -74,13 +74,65 @@ typedef struct translator {
                       RIFFLE_NO_STEP */
 } translator;
 
+static bool is_linear(const riffle_step *step)
+{
+    return riffle_is_float(step->type) && step->code <= RIFFLE_STEP_MULTIPLY;
+}
+
+/* Which of the step's operands is the array, if it could be inlined. */
+static size_t array_side(const translator *own, const riffle_step *step)
+{
+    return step->code != RIFFLE_STEP_SUBTRACT && own->places[step->operands[0]].repeats;
+}
+
+/* Joining a number to an array costs less than storing the result, or the value that it displaces.
+ */
+static bool can_inline(const translator *own, size_t s, size_t last)
+{
+    enum { FARTHEST_USE = 32 };
+    const riffle_step *steps = own->program->steps, *step = &steps[s];
+    if (!is_linear(step) || step->last_use > min_size(last, s + FARTHEST_USE) || s == last)
+        return false;
+    size_t side = array_side(own, step);
+    const riffle_place *array = &own->places[step->operands[side]];
+    bool can = !array->kernel && array->stride && own->places[step->operands[!side]].repeats;
+    for (const riffle_step *user = step + 1; can && user <= steps + step->last_use; user++)
+        for (size_t k = 0; k < riffle_operand_count(user->code); k++)
+            can &= user->operands[k] != s || is_linear(user);
+    return can;
+}
+
+static riffle_instruction with_inlined(const translator *own, riffle_register_code code,
+                                       const riffle_step *step)
+{
+    size_t side = array_side(own, step);
+    const riffle_place *number = &own->places[step->operands[!side]];
+    uint64_t sign = (uint64_t)(step->code == RIFFLE_STEP_SUBTRACT) << (8 * number->bytes - 1);
+    riffle_operand_form form = step->code == RIFFLE_STEP_MULTIPLY ? RIFFLE_OF_ARRAY_TIMES_NUMBER
+                                                                  : RIFFLE_OF_ARRAY_PLUS_NUMBER;
+    return (riffle_instruction){0, number->bits ^ sign, (uint16_t)RIFFLE_CODE_IN_FORM(code, form),
+                                step->operands[side]};
+}
+
 static void emit(translator *own, riffle_register_code code, size_t source, bool takes_operand)
 {
     const riffle_place *place = &own->places[source];
+    if (takes_operand && place->is_inlined) {
+        *own->next++ = with_inlined(own, code, &own->program->steps[source]);
+        return;
+    }
     bool is_number = takes_operand && place->repeats;
-    *own->next++ =
-        (riffle_instruction){is_number ? place->bits : 0, (uint16_t)(2 * code + is_number),
-                             takes_operand && !is_number ? (uint16_t)source : RIFFLE_NO_STEP};
+    *own->next++ = (riffle_instruction){
+        0, place->bits,
+        (uint16_t)RIFFLE_CODE_IN_FORM(code, is_number ? RIFFLE_OF_NUMBER : RIFFLE_OF_ARRAY),
+        takes_operand && !is_number ? (uint16_t)source : RIFFLE_NO_STEP};
+}
+
+static void store_latest(translator *own)
+{
+    bool settles = own->next[-1].code == RIFFLE_CODE_IN_FORM(RIFFLE_DO_SETTLE, RIFFLE_OF_ARRAY);
+    own->next -= settles;
+    emit(own, settles ? RIFFLE_DO_SETTLE_AND_STORE : RIFFLE_DO_STORE, own->latest, true);
 }
 
 /* Stores the latest value, unless only the step `next` needs it and gets it from the registers. */
@@ -92,7 +144,7 @@ static void put_away(translator *own, size_t next)
         latest->last_use == next &&
         (riffle_operand_count(own->program->steps[next].code) == 1 ||
          own->program->steps[next].operands[0] != own->program->steps[next].operands[1]);
-    if (!is_passed_on) emit(own, RIFFLE_DO_STORE, own->latest, true);
+    if (!is_passed_on) store_latest(own);
 }
 
 static void translate_run(translator *own, size_t first, size_t last)
@@ -100,7 +152,8 @@ static void translate_run(translator *own, size_t first, size_t last)
     own->latest = RIFFLE_NO_STEP;
     for (size_t s = first; s <= last; s++) {
         const riffle_step *step = &own->program->steps[s];
-        if (!own->places[s].kernel) continue;
+        if (!own->places[s].kernel || (own->places[s].is_inlined = can_inline(own, s, last)))
+            continue;
         put_away(own, s);
         bool is_binary = riffle_operand_count(step->code) == 2,
              as_second =
@@ -112,7 +165,7 @@ static void translate_run(translator *own, size_t first, size_t last)
             emit(own, RIFFLE_DO_SETTLE, s, false);
         own->latest = s;
     }
-    emit(own, RIFFLE_DO_STORE, last, true);
+    store_latest(own);
     emit(own, RIFFLE_DO_END, last, false);
 }
 
@@ -141,8 +194,8 @@ static void add_prefetches(translator *own, size_t first)
         while (left > total * i / count) {
             left--;
             run[i + left] = (riffle_instruction){
-                0, 2 * RIFFLE_DO_PREFETCH, sources[left % arrays],
-                (uint32_t)(RIFFLE_LOOKAHEAD_BYTES + left / arrays * RIFFLE_PREFETCH_BYTES)};
+                0, RIFFLE_LOOKAHEAD_BYTES + left / arrays * RIFFLE_PREFETCH_BYTES,
+                RIFFLE_CODE_IN_FORM(RIFFLE_DO_PREFETCH, RIFFLE_OF_ARRAY), sources[left % arrays]};
         }
     }
 }

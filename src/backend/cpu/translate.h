@@ -12,6 +12,7 @@ typedef struct riffle_place {
     uint8_t stride, bytes;
     bool repeats;      /* one group, made when the evaluator starts */
     bool is_exact;     /* its bits show, even if it is a NaN */
+    bool is_inlined;   /* a run computes it anew within each instruction that uses it */
     bool is_fetched;   /* ahead, by a run */
     uint8_t moving;    /* as its kernel wants it */
     uint16_t last_run; /* the last step of the run that this one starts, or 0 */
@@ -24,8 +25,8 @@ typedef struct riffle_place {
 #define RIFFLE_MOST_INSTRUCTIONS 5
 
 /* Finds the runs, given everything else about the places. Only a run's last step has a store. Each
- * instruction's `source` is then the step whose place is its operand, and its `operand` is set only
- * if that is a number. */
+ * instruction's `source` is then the step whose place is its operand, or RIFFLE_NO_STEP, and the
+ * evaluator sets its `array` from that. */
 void riffle_translate(const riffle_program *program, riffle_place *places, riffle_instruction *room,
                       bool looks_ahead);
 

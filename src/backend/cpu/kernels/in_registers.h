@@ -79,10 +79,23 @@ ALWAYS_INLINE void store_block(loose_vector *to, const lane_vector *values, size
         to[k] = values[k];
 }
 
+ALWAYS_INLINE void sum_block(loose_vector *sums, const lane_vector *values, size_t vectors)
+{
+    const size_t across = RIFFLE_SUM_LANES / WIDE_LANES;
+#define VALUE(k) (reals) values[first + (k)*across + l]
+    UNROLLED
+    for (size_t first = 0; first + 8 * across <= vectors; first += 8 * across) {
+        UNROLLED
+        for (size_t l = 0; l < across; l++)
+            sums[l] = (lane_vector)((reals)sums[l] + EIGHT_TERMS(VALUE));
+    }
+}
+
 #define EACH_VECTOR \
     UNROLLED        \
     for (size_t k = 0; k < VECTORS; k++)
-#define OPERAND ((loose_vector *)(next->operand + offset))
+#define OPERAND ((loose_vector *)(next->array + offset))
+#define THE_NUMBER ((lane_vector){0} + (unsigned_lane)next->number)
 
 #define EACH_WITH_OPERAND(ENTRY)  \
     ENTRY(LOAD)                   \
@@ -98,22 +111,34 @@ ALWAYS_INLINE void store_block(loose_vector *to, const lane_vector *values, size
     ENTRY(SUBTRACT_INTEGERS)      \
     ENTRY(SUBTRACT_FROM_INTEGERS) \
     ENTRY(MULTIPLY_INTEGERS)
+#define EACH_WITH_BOTH(ENTRY) \
+    ENTRY(LOAD)               \
+    ENTRY(ADD)                \
+    ENTRY(SUBTRACT)           \
+    ENTRY(SUBTRACT_FROM)      \
+    ENTRY(MULTIPLY)
 #define EACH_WITH_NOTHING(ENTRY) \
     ENTRY(NEGATE)                \
     ENTRY(ABS)                   \
     ENTRY(SQRT)                  \
     ENTRY(SETTLE)
 
-#define LIST_HANDLER(CODE) [2 * RIFFLE_DO_##CODE] = &&do_##CODE,
+#define LIST(CODE, FORM, label) \
+    [RIFFLE_CODE_IN_FORM(RIFFLE_DO_##CODE, RIFFLE_OF_##FORM)] = &&do_##label,
+#define LIST_HANDLER(CODE) LIST(CODE, ARRAY, CODE)
 #define LIST_WITH_OPERAND(CODE) \
     LIST_HANDLER(CODE)          \
-    [2 * RIFFLE_DO_##CODE + 1] = &&do_##CODE##_number,
+    LIST(CODE, NUMBER, CODE##_number)
+#define LIST_WITH_BOTH(CODE) \
+    LIST(CODE, ARRAY_PLUS_NUMBER, CODE##_sum) LIST(CODE, ARRAY_TIMES_NUMBER, CODE##_product)
 
-#define ALL_HANDLERS                     \
-    EACH_WITH_OPERAND(LIST_WITH_OPERAND) \
-    EACH_WITH_NOTHING(LIST_HANDLER)      \
-    LIST_HANDLER(STORE)                  \
-    LIST_HANDLER(PREFETCH)               \
+#define ALL_HANDLERS                                               \
+    EACH_WITH_OPERAND(LIST_WITH_OPERAND)                           \
+    EACH_WITH_BOTH(LIST_WITH_BOTH) EACH_WITH_NOTHING(LIST_HANDLER) \
+    LIST_HANDLER(STORE)                                            \
+    LIST_HANDLER(SETTLE_AND_STORE)                                 \
+    LIST_HANDLER(SUM)                                              \
+    LIST_HANDLER(PREFETCH)                                         \
     LIST_HANDLER(END)
 
 #define HANDLE(label, CODE, other)                                     \
@@ -123,7 +148,10 @@ ALWAYS_INLINE void store_block(loose_vector *to, const lane_vector *values, size
 #define HANDLE_WITH_NOTHING(CODE) HANDLE(do_##CODE, CODE, values[k])
 #define HANDLE_WITH_OPERAND(CODE)       \
     HANDLE(do_##CODE, CODE, OPERAND[k]) \
-    HANDLE(do_##CODE##_number, CODE, (lane_vector){0} + (unsigned_lane)next->operand)
+    HANDLE(do_##CODE##_number, CODE, THE_NUMBER)
+#define HANDLE_WITH_BOTH(CODE)                                                  \
+    HANDLE(do_##CODE##_sum, CODE, apply(RIFFLE_DO_ADD, OPERAND[k], THE_NUMBER)) \
+    HANDLE(do_##CODE##_product, CODE, apply(RIFFLE_DO_MULTIPLY, OPERAND[k], THE_NUMBER))
 
 #define RUN_BLOCKS run_large_blocks
 #define VECTORS MOST_VECTORS

@@ -32,6 +32,10 @@ DECLARE_LOOSE(time64)
 /* For a short loop that GCC would unroll, and then fail to vectorize. */
 #define ROLLED _Pragma("GCC unroll 1")
 
+/* One turn of a running sum of floats. */
+#define EIGHT_TERMS(term) \
+    (((term(0) + term(1)) + (term(2) + term(3))) + ((term(4) + term(5)) + (term(6) + term(7))))
+
 #include "highest_keys.h"
 #include "in_registers.h"
 #include "integer_sum.h"

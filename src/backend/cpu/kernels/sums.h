@@ -10,7 +10,7 @@ ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
 #else
 #define SUM NUMBER
 
-#define SUM_LANES ((size_t)16)
+#define SUM_LANES RIFFLE_SUM_LANES
 #define EACH_SUM_LANE \
     ROLLED            \
     for (size_t l = 0; l < SUM_LANES; l++)
@@ -22,9 +22,6 @@ ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
     for (size_t line = 0; looks_ahead && line < 8 * SUM_LANES * LANE_BYTES; line += CACHE_LINE) \
     prefetch((uintptr_t)x + i * LANE_BYTES + line + RIFFLE_LOOKAHEAD_BYTES)
 
-#define EIGHT_TERMS(term) \
-    (((term(0) + term(1)) + (term(2) + term(3))) + ((term(4) + term(5)) + (term(6) + term(7))))
-
 /* The order of the additions is the same on every instruction set. */
 ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
 {
@@ -32,7 +29,7 @@ ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
     size_t whole = length - length % SUM_LANES, i = 0;
     for (size_t k = whole; k < length; k++)
         rest += AT(NUMBER, x, k);
-    if (!whole) return rest;
+    if (!whole) return NAMED(settle)(rest);
     SUM lanes[SUM_LANES] = {0};
     for (; i + 8 * SUM_LANES <= whole; i += 8 * SUM_LANES) {
         FETCH_AHEAD();
@@ -48,6 +45,6 @@ ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
     ROLLED
     for (size_t l = 0; l < 4; l++)
         lanes[l] += lanes[l + 4];
-    return ((lanes[0] + lanes[2]) + (lanes[1] + lanes[3])) + rest;
+    return NAMED(settle)(((lanes[0] + lanes[2]) + (lanes[1] + lanes[3])) + rest);
 }
 #endif
