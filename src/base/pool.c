@@ -3,6 +3,7 @@
  * briefly between jobs and then sleep. The child of a fork starts with an empty pool. */
 #include "base/pool.h"
 
+#include "base/team.h"
 #include "base/text.h"
 
 #include <riffle/device.h>
@@ -14,15 +15,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* About the cost of sleeping and being woken. */
-enum { SPIN_NS = 100000, SPINS_PER_YIELD = 64 };
-
-typedef struct sleep_gate {
-    pthread_mutex_t mutex;
-    pthread_cond_t opened;
-    atomic_size_t sleepers;
-} sleep_gate;
-
 typedef struct pool_state {
     _Alignas(CACHE_LINE) atomic_size_t unclaimed;
     atomic_size_t unfinished;
@@ -32,16 +24,12 @@ typedef struct pool_state {
     size_t count;
     _Alignas(CACHE_LINE) atomic_bool owned;
     size_t workers;
-    sleep_gate work, done;
+    riffle_gate work, done;
 } pool_state;
 
-#define CLOSED_GATE                                            \
+#define EMPTY_POOL                                             \
     {                                                          \
-        PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 \
-    }
-#define EMPTY_POOL                               \
-    {                                            \
-        .work = CLOSED_GATE, .done = CLOSED_GATE \
+        .work = RIFFLE_CLOSED_GATE, .done = RIFFLE_CLOSED_GATE \
     }
 
 static pool_state pool = EMPTY_POOL;
@@ -101,72 +89,33 @@ size_t riffle_threads_for(size_t work, size_t share)
     return work / 2 < share ? 1 : min_size(work / share, (size_t)riffle_get_threads());
 }
 
-static void relax(void)
+static bool has_work(void *worker)
 {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
+    return atomic_load(&pool.unclaimed) > 0 && (size_t)worker < atomic_load(&pool.wanted_workers);
 }
 
-static void wait_at(sleep_gate *gate, bool (*is_ready)(size_t), size_t worker)
+static bool is_finished(void *nothing)
 {
-    int64_t deadline = 0;
-    do {
-        for (int spin = 0; spin < SPINS_PER_YIELD; spin++) {
-            if (is_ready(worker)) return;
-            relax();
-        }
-        /* With more threads than processors, the one awaited may need this processor. */
-        sched_yield();
-        if (!deadline) deadline = monotonic_ns() + SPIN_NS;
-    } while (monotonic_ns() < deadline);
-
-    pthread_mutex_lock(&gate->mutex);
-    atomic_fetch_add(&gate->sleepers, 1);
-    while (!is_ready(worker))
-        pthread_cond_wait(&gate->opened, &gate->mutex);
-    atomic_fetch_sub(&gate->sleepers, 1);
-    pthread_mutex_unlock(&gate->mutex);
-}
-
-static void open_gate(sleep_gate *gate)
-{
-    if (atomic_load(&gate->sleepers) == 0) return;
-    /* Passing through the mutex ensures that a sleeper which missed the news is already waiting. */
-    pthread_mutex_lock(&gate->mutex);
-    pthread_mutex_unlock(&gate->mutex);
-    pthread_cond_broadcast(&gate->opened);
-}
-
-static bool has_work(size_t worker)
-{
-    return atomic_load(&pool.unclaimed) > 0 && worker < atomic_load(&pool.wanted_workers);
-}
-
-static bool is_finished(size_t worker)
-{
-    (void)worker;
+    (void)nothing;
     return atomic_load(&pool.unfinished) == 0;
 }
 
-static void run_tasks(size_t worker)
+static void run_tasks(void *worker)
 {
     while (has_work(worker)) {
         size_t left = atomic_load(&pool.unclaimed);
         if (left == 0 || !atomic_compare_exchange_weak(&pool.unclaimed, &left, left - 1)) continue;
         /* The job cannot end, and so its fields cannot change, while this task is unfinished. */
         pool.task(pool.context, pool.count - left);
-        if (atomic_fetch_sub(&pool.unfinished, 1) == 1) open_gate(&pool.done);
+        if (atomic_fetch_sub(&pool.unfinished, 1) == 1) riffle_open_gate(&pool.done);
     }
 }
 
 static void *work_forever(void *number)
 {
     for (;;) {
-        wait_at(&pool.work, has_work, (size_t)number);
-        run_tasks((size_t)number);
+        riffle_wait_at(&pool.work, has_work, number);
+        run_tasks(number);
     }
     return NULL;
 }
@@ -186,6 +135,10 @@ bool riffle_start_thread(void *(*function)(void *), void *argument)
 void riffle_parallel(riffle_task *task, void *context, size_t count)
 {
     size_t threads = riffle_threads_for(count, 1);
+    if (threads > 1 && riffle_own_team) {
+        riffle_offer_tasks(riffle_own_team, task, context, count);
+        return;
+    }
     if (threads == 1 || atomic_exchange(&pool.owned, true)) {
         for (size_t index = 0; index < count; index++)
             task(context, index);
@@ -199,9 +152,9 @@ void riffle_parallel(riffle_task *task, void *context, size_t count)
     atomic_store_explicit(&pool.wanted_workers, threads - 1, memory_order_relaxed);
     atomic_store_explicit(&pool.unfinished, count, memory_order_relaxed);
     atomic_store(&pool.unclaimed, count);
-    open_gate(&pool.work);
-    run_tasks(0);
-    wait_at(&pool.done, is_finished, 0);
+    riffle_open_gate(&pool.work);
+    run_tasks(NULL);
+    riffle_wait_at(&pool.done, is_finished, NULL);
     atomic_store_explicit(&pool.owned, false, memory_order_release);
 }
 

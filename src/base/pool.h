@@ -13,7 +13,7 @@ bool riffle_start_thread(void *(*function)(void *), void *argument);
 typedef void riffle_task(void *context, size_t index);
 
 /* Runs task(context, 0..count) and returns when all are done. The caller takes part, and does
- * everything if the pool is busy or its threads cannot start, so tasks must not wait for each
+ * everything if no other thread is free, so tasks must not wait for each
  * other. */
 void riffle_parallel(riffle_task *task, void *context, size_t count);
 

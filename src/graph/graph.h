@@ -107,6 +107,7 @@ typedef struct riffle_unit {
     uint32_t first_patch, end_patch;
     uint32_t first_successor, end_successor, predecessors; /* within its launch */
     atomic_uint waiting;
+    uint32_t threads; /* that it wants, on the CPU */
     uint32_t worker;
     int64_t began, ended; /* in a timed replay */
 } riffle_unit;
@@ -117,7 +118,7 @@ typedef struct riffle_patch {
     size_t buffer, offset;
 } riffle_patch;
 
-/* One unit, or on the CPU several that each need only one thread. */
+/* On the CPU the units of a scope, and on a device one. */
 typedef struct riffle_launch_group {
     uint32_t first_unit, end_unit;
     bool has_branches, is_slow; /* the second is as the latest replay found it */

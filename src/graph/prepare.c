@@ -34,11 +34,6 @@ static riffle_status plan_unit(const riffle_graph *graph, riffle_unit *unit)
     return riffle_plan_operation(graph->device, &unit->operation, &unit->plan);
 }
 
-static bool is_narrow(const riffle_graph *graph, const riffle_unit *unit)
-{
-    return riffle_is_on_host(graph) && unit->kernel && unit->plan.tiles <= 1;
-}
-
 typedef void link_visitor(riffle_graph *graph, riffle_unit *earlier, uint32_t later);
 
 static void count_link(riffle_graph *graph, riffle_unit *earlier, uint32_t later)
@@ -91,14 +86,15 @@ static riffle_status group_launches(riffle_graph *graph)
 {
     riffle_unit *units = graph->units.items;
     graph->launches.count = graph->successors.count = 0;
-    for (size_t u = 0; u < graph->units.count; u++)
+    for (size_t u = 0; u < graph->units.count; u++) {
         TRY(plan_unit(graph, &units[u]));
+        units[u].threads =
+            (uint32_t)min_size(max_size(units[u].plan.tiles, 1), (size_t)graph->threads_for_plans);
+    }
     for (size_t s = 0; s < graph->scopes.count; s++) {
         const riffle_scope *scope = &graph->scopes.items[s];
         for (uint32_t first = scope->first_unit, end; first < scope->end_unit; first = end) {
-            for (end = first + 1; end < scope->end_unit && is_narrow(graph, &units[first]) &&
-                                  is_narrow(graph, &units[end]);)
-                end++;
+            end = riffle_is_on_host(graph) ? scope->end_unit : first + 1;
             TRY(add_launch(graph, (riffle_launch_group){first, end, .is_slow = true}));
         }
     }
@@ -114,9 +110,12 @@ static size_t find_lifetimes(riffle_graph *graph, riffle_lifetime *lifetimes)
         const riffle_launch_group *launch = &graph->launches.items[l];
         for (size_t u = launch->first_unit, used = 0; u < launch->end_unit; u++) {
             riffle_unit *unit = &graph->units.items[u];
-            unit->scratch = (riffle_address){NULL, launch->has_branches ? used : 0};
-            used = unit->scratch.offset + round_up(unit->plan.scratch_bytes, ALIGNMENT);
-            most = max_size(most, used);
+            bool is_alone =
+                !launch->has_branches || unit->threads == (uint32_t)graph->threads_for_plans;
+            size_t bytes = round_up(unit->plan.scratch_bytes, ALIGNMENT);
+            unit->scratch = (riffle_address){NULL, is_alone ? 0 : used};
+            most = max_size(most, unit->scratch.offset + bytes);
+            used += is_alone ? 0 : bytes;
             int64_t moment = (int64_t)(launch->has_branches ? launch->first_unit : u);
             for (size_t p = unit->first_patch; p < unit->end_patch; p++) {
                 size_t b = graph->patches.items[p].buffer;

@@ -302,26 +302,35 @@ TEST(an_abandoned_capture_frees_its_stream)
     CHECK_HOLDS(out, float, 2);
 }
 
+typedef struct meeting {
+    _Atomic size_t arrived;
+    size_t expected;
+} meeting;
+
 static riffle_status meet(void *context, void *const *arrays, size_t begin, size_t end)
 {
     (void)arrays, (void)begin, (void)end;
-    _Atomic int *arrived = context;
-    ++*arrived;
-    for (int tries = 0; *arrived < 2 && tries < 20000; tries++)
+    meeting *own = context;
+    own->arrived++;
+    for (int tries = 0; own->arrived < own->expected && tries < 20000; tries++)
         usleep(500);
-    return *arrived == 2 ? RIFFLE_OK : RIFFLE_ERROR_UNAVAILABLE;
+    return own->arrived == own->expected ? RIFFLE_OK : RIFFLE_ERROR_UNAVAILABLE;
 }
 
-TEST(branches_run_side_by_side)
+TEST(branches_run_side_by_side_each_on_its_own_threads)
 {
     if (!on_cpu) skip_test("the test's kernels are host functions");
-    _Atomic int arrived = 0;
-    CHECK_OK(riffle_set_threads(2));
-    riffle_graph *graph = new_graph();
-    for (int branch = 0; branch < 2; branch++)
-        CHECK_OK(riffle_launch(
-            captured_stream(graph),
-            &(riffle_user_kernel){.count = 1, .function = meet, .context = (void *)&arrived}));
-    CHECK(built(graph, false).launches == 1);
-    CHECK_OK(riffle_graph_run(NULL, graph));
+    for (size_t width = 1; width <= 3; width++) {
+        meeting both = {0, 1 + width}, alone = {0, 1 + width};
+        CHECK_OK(riffle_set_threads((int)both.expected));
+        riffle_graph *graph = new_graph();
+        const riffle_user_kernel branches[] = {
+            {.count = 1 + width, .tile = 1, .function = meet, .context = &alone},
+            {.count = 1, .function = meet, .context = &both},
+            {.count = width, .tile = 1, .function = meet, .context = &both}};
+        for (size_t b = 0; b < LENGTH_OF(branches); b++)
+            CHECK_OK(riffle_launch(captured_stream(graph), &branches[b]));
+        CHECK(built(graph, false).launches == 1);
+        CHECK_OK(riffle_graph_run(NULL, graph));
+    }
 }
