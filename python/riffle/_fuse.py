@@ -3,7 +3,8 @@
 import functools
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,20 +16,29 @@ from riffle._streams import Trace, is_tracing
 from riffle._tensor import Tensor, tensor
 
 _MOST_CACHED = 8
+_TREES = (tuple, list, dict)
 
 
 def _map(function: Callable[[Any], Any], tree: Any) -> Any:
     """Applies the function to what tuples, lists and dicts hold."""
-    if type(tree) in (tuple, list):
-        return type(tree)([_map(function, branch) for branch in tree])
-    if type(tree) is dict:
-        return {key: _map(function, branch) for key, branch in tree.items()}
-    if hasattr(tree, "_fields") and isinstance(tree, tuple) and type(tree) not in (_Array, _Result):
-        return type(tree)(*[_map(function, branch) for branch in tree])
-    return function(tree)
+    kind = type(tree)
+    if kind is dict:
+        return {key: _map(function, branch) for key, branch in tree.items()} if tree else {}
+    if kind is not tuple and kind is not list and not _is_named_tuple(tree):
+        return function(tree)
+    branches = [
+        _map(function, branch) if isinstance(branch, _TREES) else function(branch)
+        for branch in tree
+    ]
+    return kind(branches) if kind is tuple or kind is list else kind(*branches)
 
 
-class _Array(NamedTuple):
+def _is_named_tuple(x: object) -> bool:
+    return isinstance(x, tuple) and hasattr(x, "_fields")
+
+
+@dataclass(slots=True)
+class _Array:
     """Stands for an array in a signature."""
 
     dtype: np.dtype[Any]
@@ -39,7 +49,8 @@ class _Array(NamedTuple):
         return f"{self.dtype}{list(self.shape)} on {self.device}"
 
 
-class _Result(NamedTuple):
+@dataclass(slots=True)
+class _Result:
     """Stands for the variable with that number among a graph's."""
 
     number: int
@@ -53,6 +64,7 @@ class _Call:
         self.originals: list[Any] = []
         self.arrays: list[Any] = []
         self.copied: dict[int, Any] = {}  # those that were not dense
+        self.device = "cpu"  # unless an array is elsewhere
         self.signature = _map(self._take, arguments), _map(self._take, keywords)
 
     def _take(self, x: Any) -> Any:
@@ -60,57 +72,39 @@ class _Call:
             return x
         self.originals.append(x)
         array: Any = x if type(x) is np.ndarray and x.dtype.isnative else as_array(x, "an argument")
-        if not (array._is_dense if isinstance(array, Tensor) else array.flags.c_contiguous):
+        is_tensor = type(array) is not np.ndarray
+        device = array.device if is_tensor else "cpu"
+        if not (array._is_dense if is_tensor else array.flags.c_contiguous):
             self.copied[len(self.arrays)] = array
-            array = (
-                tensor(array, array.device, copy=True)
-                if isinstance(array, Tensor)
-                else array.copy()
-            )
+            array = tensor(array, device, copy=True) if is_tensor else array.copy()
         self.arrays.append(array)
-        return _Array(
-            array.dtype, array.shape, array.device if isinstance(array, Tensor) else "cpu"
-        )
+        if self.device == "cpu":
+            self.device = device
+        return _Array(array.dtype, array.shape, device)
 
 
-class Graph:
-    """A function's work for one kind of arguments, built once. Get one from `fuse(f).graph`."""
+class _Traced:
+    """A function's work for one call, as a built graph that may be an earlier one."""
 
     def __init__(
         self, function: Callable[..., Any], call: _Call, cache: list[object], interleaved: bool
     ) -> None:
-        self._signature = call.signature
-        self._lock = threading.Lock()
-        self.device: str = next(
-            (x.device for x in call.arrays if isinstance(x, Tensor) and x.device != "cpu"), "cpu"
-        )
-        trace = Trace(self.device)
+        self.device = call.device
+        trace = Trace(call.device)
         with trace:
-            self._variables: list[Tensor] = [_core.stand_in(x) for x in call.arrays]
-            stand_ins = iter(list(self._variables))
-            arguments, keywords = _map(
-                lambda x: next(stand_ins) if type(x) is _Array else x, call.signature
-            )
-            self._results = _map(self._keep, function(*arguments, **keywords))
+            self._variables: list[Tensor] = list(map(_core.stand_in, call.arrays))
+            stand_ins = self._variables[::-1]
+
+            def stand_in(x: Any) -> Any:
+                return stand_ins.pop() if type(x) is _Array else x
+
+            arguments, keywords = call.signature
+            results = function(*_map(stand_in, arguments), **_map(stand_in, keywords))
+            self._results = _map(self._keep, results)
         earlier = _core.build_graph(trace.graph, self._variables, cache, interleaved)
         self._handle = earlier or trace.graph
-        self._kept = [x for x in trace.kept if isinstance(x, np.ndarray)]
-        self._closed_over = {x for x in trace.kept if isinstance(x, Tensor) and not x._is_traced}
+        self._kept = trace.kept
         trace.recycle()
-        # How many arguments there are, if all are arrays and the results need no finishing.
-        self._plain_count = len(call.arrays)
-        is_flat = not keywords and all(type(x) is _Array for x in call.signature[0])
-        if not is_flat or not self._has_plain_results(len(call.arrays)):
-            self._plain_count = -1
-
-    def _has_plain_results(self, inputs: int) -> bool:
-        results = self._results if type(self._results) is tuple else (self._results,)
-        plain = tuple(_Result(number, None) for number in range(inputs, len(self._variables)))
-        return (
-            all(type(x) is _Result for x in results)
-            and results == plain
-            and not any(x._is_quantized for x in self._variables[inputs:])
-        )
 
     def _number(self, variable: Tensor) -> int:
         for number, known in enumerate(self._variables):
@@ -146,22 +140,45 @@ class Graph:
         return _number_if_possible(value)
 
     def _replay(self, call: _Call, timed: bool = False) -> Any:
+        outputs = _core.run_graph(
+            self._handle, self.device, self._variables, tuple(call.arrays), timed
+        )
+        if outputs is NotImplemented:
+            raise ValueError("the arrays must be on the graph's device, and quantized as before")
+        for number, original in call.copied.items():
+            if _core.graph_writes(self._handle, self._variables[number]):
+                cast(call.arrays[number], original.dtype, out=original)
+        return outputs if timed else _map(lambda x: self._deliver(call, outputs, x), self._results)
+
+
+class Graph(_Traced):
+    """A function's work for one kind of arguments, built once. Get one from `fuse(f).graph`."""
+
+    def __init__(self, function: Callable[..., Any], call: _Call, interleaved: bool) -> None:
+        super().__init__(function, call, [], interleaved)
+        self._signature = call.signature
+        self._lock = threading.Lock()
+        self._closed_over = {x for x in self._kept if isinstance(x, Tensor) and not x._is_traced}
+        self._kept = [x for x in self._kept if isinstance(x, np.ndarray)]
+        # How many arguments there are, if all are arrays and the results need no finishing.
+        self._plain_count = len(call.arrays)
+        arguments, keywords = call.signature
+        is_flat = not keywords and all(type(x) is _Array for x in arguments)
+        if not is_flat or not self._has_plain_results(len(call.arrays)):
+            self._plain_count = -1
+
+    def _has_plain_results(self, inputs: int) -> bool:
+        results = self._results if type(self._results) is tuple else (self._results,)
+        plain = tuple(_Result(number, None) for number in range(inputs, len(self._variables)))
+        return (
+            all(type(x) is _Result for x in results)
+            and results == plain
+            and not any(x._is_quantized for x in self._variables[inputs:])
+        )
+
+    def _replay(self, call: _Call, timed: bool = False) -> Any:
         with self._lock:
-            outputs = _core.run_graph(
-                self._handle, self.device, self._variables, tuple(call.arrays), timed
-            )
-            if outputs is NotImplemented:
-                raise ValueError(
-                    "the arrays must be on the graph's device, and quantized as before"
-                )
-            for number, original in call.copied.items():
-                if _core.graph_writes(self._handle, self._variables[number]):
-                    cast(call.arrays[number], original.dtype, out=original)
-            return (
-                outputs
-                if timed
-                else _map(functools.partial(self._deliver, call, outputs), self._results)
-            )
+            return super()._replay(call, timed)
 
     def _checked(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> _Call:
         call = _Call(arguments, keywords)
@@ -245,7 +262,7 @@ class Fused:
         if is_tracing():
             return self._function(*arguments, **keywords)
         call = _Call(arguments, keywords)
-        graph = Graph(self._function, call, self._cache, self._interleaved)
+        graph = _Traced(self._function, call, self._cache, self._interleaved)
         try:
             return graph._replay(call)
         finally:
@@ -257,7 +274,7 @@ class Fused:
 
     def graph(self, *arguments: Any, **keywords: Any) -> Graph:
         """Traces and builds it for arrays like these, and for exactly the other arguments."""
-        return Graph(self._function, _Call(arguments, keywords), [], self._interleaved)
+        return Graph(self._function, _Call(arguments, keywords), self._interleaved)
 
 
 def fuse(function: Callable[..., Any], *, interleaved: bool = True) -> Fused:

@@ -10,22 +10,22 @@ from riffle import _core
 from riffle import _elementwise as each
 
 _Method = Callable[[Any, Any], Any]
-_OPERANDS = (int, float, list, tuple, np.ndarray, np.generic, _core.TensorBase)
+_OPERANDS = (_core.TensorBase, int, float, list, tuple, np.ndarray, np.generic)
 
 
-def _is_operand(x: object) -> bool:
-    return isinstance(x, _OPERANDS) or hasattr(x, "__dlpack__")
-
-
-def _forward(function: each.Binary) -> _Method:
-    return lambda self, other: function(self, other) if _is_operand(other) else NotImplemented
+def _forward(function: _Method) -> _Method:
+    return lambda self, other: (
+        function(self, other)
+        if isinstance(other, _OPERANDS) or hasattr(other, "__dlpack__")
+        else NotImplemented
+    )
 
 
 def _methods(function: each.Binary) -> tuple[_Method, _Method, _Method]:
     """Plain, reflected and in place."""
     return (
         _forward(function),
-        lambda self, other: function(other, self) if _is_operand(other) else NotImplemented,
+        _forward(lambda self, other: function(other, self)),
         lambda self, other: function(self, other, out=self),
     )
 
