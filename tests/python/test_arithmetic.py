@@ -41,9 +41,13 @@ def test_elementwise_operations_equal_numpys(data, dtype, broadcast):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
-@pytest.mark.parametrize("width", [2, 3, 10, 16, 37, 64, 65])
+@pytest.mark.parametrize("width", [2, 3, 6, 10, 16, 37, 64, 65, 1000, 2500, 8192, 8193])
 def test_a_matrix_that_lies_by_columns_gives_the_same_bits(dtype, width):
-    rows = np.random.default_rng(width).uniform(0, 100, (2003, width)).astype(dtype)
+    rows = (
+        np.random.default_rng(width)
+        .uniform(0, 100, (2003 if width < 99 else 75, width))
+        .astype(dtype)
+    )
     for columns in np.asfortranarray(rows), np.asfortranarray(rows[:, ::-1])[:, ::-1]:
         assert_same(riffle.add(columns, rows), rows + rows)
         for axis in None, 0, 1:

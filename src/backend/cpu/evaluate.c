@@ -3,6 +3,7 @@
  * that no kernel reaches outside an array. */
 #include "backend/cpu/evaluate.h"
 
+#include "backend/cpu/gather.h"
 #include "backend/cpu/move_item.h"
 #include "backend/cpu/translate.h"
 
@@ -24,96 +25,25 @@ static size_t slot_bytes(const riffle_program *program)
     return RIFFLE_TILE * program->widest + CACHE_LINE;
 }
 
+static size_t band_bytes(const riffle_program *program, const riffle_step *step)
+{
+    return step->code == RIFFLE_STEP_LOAD && program->arrays[step->array].rank == 2
+               ? riffle_band_bytes(&program->arrays[step->array], riffle_type_bytes(step->type))
+               : 0;
+}
+
 size_t riffle_evaluator_scratch(const riffle_program *program)
 {
     size_t bytes = places_bytes(program) + program->slot_count * slot_bytes(program) +
                    program->given_count * GROUP_BYTES;
+    for (size_t s = 0; s < program->step_count; s++)
+        bytes += band_bytes(program, &program->steps[s]);
     return bytes > RIFFLE_EVALUATOR_ROOM ? bytes : 0;
 }
 
 static char *slot_of(const riffle_evaluator *evaluator, const riffle_step *step)
 {
     return evaluator->slots + step->slot * slot_bytes(evaluator->program);
-}
-
-ALWAYS_INLINE void gather_sized(char *to, const char *from, ptrdiff_t stride, size_t count,
-                                size_t bytes)
-{
-    enum { WORD = sizeof(uint64_t) };
-    if (stride == 0 && count * bytes >= 2 * WORD) {
-        uint64_t item = 0;
-        memcpy(&item, from, bytes);
-        item *= UINT64_MAX / (UINT64_MAX >> (64 - 8 * bytes));
-        const uint64_t pair[] = {item, item};
-        for (size_t done = 0; done < count * bytes - sizeof pair; done += sizeof pair)
-            memcpy(to + done, pair, sizeof pair);
-        memcpy(to + count * bytes - sizeof pair, pair, sizeof pair);
-    } else {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < count; i++)
-            memcpy(to + i * bytes, from + (ptrdiff_t)i * stride, bytes);
-    }
-}
-
-ALWAYS_INLINE void gather_line(char *to, const char *from, ptrdiff_t stride, size_t count,
-                               size_t bytes)
-{
-    enum { LEAST_CALLED = 32 };
-    if (stride == (ptrdiff_t)bytes)
-        move_item(to, from, count * bytes);
-    else if (stride && count >= LEAST_CALLED)
-        riffle_kernels_for(bytes)->gather(to, from, stride, count);
-    else if (bytes == 4)
-        gather_sized(to, from, stride, count, 4);
-    else if (bytes == 8)
-        gather_sized(to, from, stride, count, 8);
-    else if (bytes == 2)
-        gather_sized(to, from, stride, count, 2);
-    else
-        gather_sized(to, from, stride, count, 1);
-}
-
-static void gather_lines(const riffle_program_array *array, size_t bytes, size_t begin,
-                         size_t count, char *to)
-{
-    size_t position[RIFFLE_MAX_RANK] = {0}, last = array->rank - 1;
-    uintptr_t line = (uintptr_t)riffle_host_pointer(array->address);
-    for (size_t axis = array->rank; axis-- > 0; begin /= array->shape[axis]) {
-        position[axis] = begin % array->shape[axis];
-        line += axis == last ? 0 : position[axis] * (size_t)array->strides[axis];
-    }
-    for (size_t first = position[last]; count; first = 0) {
-        size_t length = min_size(count, array->shape[last] - first);
-        gather_line(to, (const char *)(line + first * (size_t)array->strides[last]),
-                    array->strides[last], length, bytes);
-        to += length * bytes;
-        count -= length;
-        for (size_t axis = last; axis-- > 0; position[axis] = 0) {
-            line += (size_t)array->strides[axis];
-            if (++position[axis] < array->shape[axis]) break;
-            line -= array->shape[axis] * (size_t)array->strides[axis];
-        }
-    }
-}
-
-/* A matrix that lies by columns, as a data frame's does, has its whole rows transposed. */
-static void gather(const riffle_program_array *array, size_t bytes, size_t begin, size_t count,
-                   char *to)
-{
-    enum { LEAST_ROWS = 16 };
-    size_t width = array->shape[1];
-    if (array->rank != 2 || array->strides[0] != (ptrdiff_t)bytes || !array->strides[1] ||
-        count < LEAST_ROWS * width) {
-        gather_lines(array, bytes, begin, count, to);
-        return;
-    }
-    size_t first_row = divide_up(begin, width), lead = first_row * width - begin,
-           rows = (count - lead) / width, done = lead + rows * width;
-    gather_lines(array, bytes, begin, lead, to);
-    riffle_kernels_for(bytes)->transpose(riffle_element(array->address, first_row, bytes),
-                                         array->strides[1], to + lead * bytes,
-                                         (ptrdiff_t)(width * bytes), width, rows);
-    gather_lines(array, bytes, begin + done, count - done, to + done * bytes);
 }
 
 static riffle_step_kernel *kernel_for(riffle_step_code code, riffle_type type, riffle_type result)
@@ -182,6 +112,9 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
         if (step->code > RIFFLE_STEP_CAST) {
             own->tail = group;
             group += GROUP_BYTES;
+            size_t bytes = band_bytes(program, step);
+            if (bytes) own->band = riffle_start_band(group);
+            group += bytes;
         }
         if (step->code == RIFFLE_STEP_CONSTANT ||
             (array && is_load && riffle_is_one_element(array))) {
@@ -276,8 +209,8 @@ ALWAYS_INLINE void run_steps(riffle_evaluator *evaluator, size_t begin, size_t c
         const place *own = &places[s];
         if (!own->kernel) {
             if (!own->stride && !own->repeats)
-                gather(&program->arrays[step->array], own->bytes, begin, count,
-                       value_of(evaluator, s, begin, is_tail));
+                riffle_gather_tile(&program->arrays[step->array], own->bytes, begin, count,
+                                   own->band, value_of(evaluator, s, begin, is_tail));
             continue;
         }
         if (evaluator->looks_ahead && !is_tail) prefetch_share(evaluator, begin + count, share++);

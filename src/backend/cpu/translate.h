@@ -17,6 +17,7 @@ typedef struct riffle_place {
     uint8_t moving;    /* as its kernel wants it */
     uint16_t last_run; /* the last step of the run that this one starts, or 0 */
     riffle_step_kernel *kernel;
+    struct riffle_band *band;
     riffle_instruction *instructions; /* of that run */
 } riffle_place;
 

@@ -1,54 +1,91 @@
 /* The key of the best element of a row of the type NUMBER, and its place. Included once for each
- * type, after sums.h. */
+ * type. */
+
+/* A turn is that many vectors, which are compared among themselves first. The last may overlap. */
+#define TURN ((size_t)8)
+#define EACH_TURN                               \
+    for (size_t done = 0, i = 0; done < length; \
+         done += TURN * WIDE_LANES, i = min_size(done, length - TURN * WIDE_LANES))
+#define KNOCK_OUT(winner, all)                                                        \
+    _Pragma("GCC unroll 8") for (size_t k = TURN - 1; k > 0; k--)(all)[(k - 1) / 2] = \
+        winner((all)[(k - 1) / 2], (all)[k])
+#define EACH_WIDE_LANE \
+    ROLLED             \
+    for (size_t l = 0; l < WIDE_LANES; l++)
 
 #if KIND == FLOAT_KIND
-/* Whichever number wins, its bits are the highest as signed, or the lowest or highest as unsigned.
- * Those are quicker to find than its key. There are at least 8 * SUM_LANES numbers. */
-ALWAYS_INLINE void NAMED(find_extremes)(const char *x, size_t length, bool looks_ahead,
-                                        UNSIGNED *found)
+/* Floats compare sooner than their keys. That leaves open whether one is NaN, and the sign of a
+ * zero that wins: that of any other number on its side. */
+ALWAYS_INLINE SIGNED NAMED(best_of_many)(const char *x, size_t length, bool lowest, bool tie,
+                                         bool looks_ahead)
 {
-    SIGNED highest_signed[SUM_LANES];
-    UNSIGNED lowest[SUM_LANES], highest[SUM_LANES];
-    EACH_SUM_LANE
-        highest_signed[l] = SIGN_BIT, lowest[l] = (UNSIGNED)-1, highest[l] = 0;
-    for (size_t done = 0; done < length; done += 8 * SUM_LANES) {
-        size_t i = min_size(done, length - 8 * SUM_LANES);
-        FETCH_AHEAD();
-        EACH_SUM_LANE {
-            UNSIGNED low = WORD_TERM(0), high = low;
-            SIGNED top = (SIGNED)low;
+#define BETTER(a, b) ((lowest ? (a) < (b) : (a) > (b)) ? (a) : (b))
+#define JOINED_SIGNS(a, b) (lowest ? (a) | (b) : (a) & (b))
+    NUMBER best[WIDE_LANES];
+    UNSIGNED signs[WIDE_LANES], missing[WIDE_LANES];
+    EACH_WIDE_LANE
+    best[l] = AT(NUMBER, x, l), signs[l] = AT(UNSIGNED, x, l), missing[l] = 0;
+    EACH_TURN
+    {
+        if (looks_ahead) fetch_ahead(x + i * LANE_BYTES, TURN * WIDTH);
+        EACH_WIDE_LANE
+        {
+            NUMBER terms[TURN];
 #pragma GCC unroll 8
-            for (size_t k = 1; k < 8; k++) {
-                UNSIGNED bits = WORD_TERM(k);
-                top = MAX(top, (SIGNED)bits), low = MIN(low, bits), high = MAX(high, bits);
+            for (size_t k = 0; k < TURN; k++) {
+                terms[k] = AT(NUMBER, x, i + k * WIDE_LANES + l);
+                if (!tie)
+                    signs[l] = JOINED_SIGNS(signs[l], REINTERPRET(NUMBER, UNSIGNED, terms[k]));
+                if (k % 2) missing[l] |= -(UNSIGNED)__builtin_isunordered(terms[k - 1], terms[k]);
             }
-            highest_signed[l] = MAX(highest_signed[l], top);
-            lowest[l] = MIN(lowest[l], low);
-            highest[l] = MAX(highest[l], high);
+            KNOCK_OUT(BETTER, terms);
+            best[l] = BETTER(terms[0], best[l]);
         }
     }
-    SIGNED first = SIGN_BIT;
-    UNSIGNED second = (UNSIGNED)-1, third = 0;
-    EACH_SUM_LANE
-        first = MAX(first, highest_signed[l]), second = MIN(second, lowest[l]),
-        third = MAX(third, highest[l]);
-    found[0] = (UNSIGNED)first, found[1] = second, found[2] = third;
+    SIGNED key = SIGN_BIT;
+    EACH_WIDE_LANE
+    {
+        UNSIGNED bits = REINTERPRET(NUMBER, UNSIGNED, best[l]);
+        if (!tie) bits = (bits & TOP_KEY) | (signs[l] & ~(UNSIGNED)TOP_KEY);
+        SIGNED own =
+            NAMED(key)(REINTERPRET(UNSIGNED, NUMBER, bits | missing[l]), lowest ? -1 : 0, tie);
+        key = MAX(own, key);
+    }
+    return key;
+}
+#else
+ALWAYS_INLINE SIGNED NAMED(best_of_many)(const char *x, size_t length, bool lowest, bool tie,
+                                         bool looks_ahead)
+{
+    SIGNED best[WIDE_LANES], key = SIGN_BIT;
+    EACH_WIDE_LANE
+    best[l] = SIGN_BIT;
+    EACH_TURN
+    {
+        if (looks_ahead) fetch_ahead(x + i * LANE_BYTES, TURN * WIDTH);
+        EACH_WIDE_LANE
+        {
+            SIGNED keys[TURN];
+#pragma GCC unroll 8
+            for (size_t k = 0; k < TURN; k++)
+                keys[k] = NAMED(key)(AT(NUMBER, x, i + k * WIDE_LANES + l), lowest ? -1 : 0, tie);
+            KNOCK_OUT(MAX, keys);
+            best[l] = MAX(keys[0], best[l]);
+        }
+    }
+    EACH_WIDE_LANE
+    key = MAX(best[l], key);
+    return key;
 }
 #endif
 
 ALWAYS_INLINE SIGNED NAMED(best_key)(const char *x, size_t length, SIGNED flip, bool tie,
                                      bool looks_ahead)
 {
+    if (length >= TURN * WIDE_LANES)
+        return flip ? NAMED(best_of_many)(x, length, true, tie, looks_ahead)
+                    : NAMED(best_of_many)(x, length, false, tie, looks_ahead);
     SIGNED best = SIGN_BIT;
-    (void)looks_ahead;
-#if KIND == FLOAT_KIND
-    UNSIGNED extremes[3];
-    if (length >= 16 * SUM_LANES) {
-        NAMED(find_extremes)(x, length, looks_ahead, extremes);
-        x = (const char *)extremes;
-        length = COUNT_OF(extremes);
-    }
-#endif
     for (size_t i = 0; i < length; i++) {
         SIGNED key = NAMED(key)(AT(NUMBER, x, i), flip, tie);
         best = (SIGNED)(key > best ? key : best);

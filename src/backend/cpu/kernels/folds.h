@@ -1,7 +1,6 @@
 /* Sums, minima and maxima of the type NUMBER. Included once for each type. */
-#include "sums.h"
-
 #include "extremes.h"
+#include "sums.h"
 
 static void NAMED(fold_rows)(riffle_fold fold, const char *x, size_t rows, size_t length,
                              bool are_parts, riffle_partials results)
@@ -79,11 +78,10 @@ static void NAMED(fold_columns)(riffle_fold fold, const char *x, size_t rows, si
     size_t r = 0;
     for (; r + TOGETHER <= rows; r += TOGETHER)
         NAMED(fold_down)
-        (fold, x + r * stride * LANE_BYTES, TOGETHER, stride, width, results,
-         first_row + (int64_t)r);
+    (fold, x + r * stride * LANE_BYTES, TOGETHER, stride, width, results, first_row + (int64_t)r);
     for (; r < rows; r++)
         NAMED(fold_down)
-        (fold, x + r * stride * LANE_BYTES, 1, stride, width, results, first_row + (int64_t)r);
+    (fold, x + r * stride * LANE_BYTES, 1, stride, width, results, first_row + (int64_t)r);
 }
 
 static void NAMED(to_keys)(riffle_fold fold, const char *from, char *to, size_t count)

@@ -5,7 +5,7 @@
 #define RIFFLE_KERNELS_IN_REGISTERS_H
 #if LANE_BITS >= 32
 
-#include "lane_vectors.h"
+#include "backend/cpu/simd/lane_vectors.h"
 
 /* Half of the registers. */
 #if defined(RIFFLE_ISA_avx512) || defined(RIFFLE_ISA_neon)

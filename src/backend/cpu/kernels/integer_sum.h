@@ -4,7 +4,7 @@
 #ifndef RIFFLE_KERNELS_INTEGER_SUM_H
 #define RIFFLE_KERNELS_INTEGER_SUM_H
 
-#include "lane_vectors.h"
+#include "backend/cpu/simd/lane_vectors.h"
 
 #if LANE_BITS == 8
 typedef u16 word;
@@ -75,12 +75,10 @@ ALWAYS_INLINE u64 integer_sum(const char *x, size_t length, bool is_signed, bool
     size_t i = -(uintptr_t)x % WIDTH / LANE_BYTES;
     take_in(sums, lanes_at(x, 0), first_of_lanes(i), is_signed);
     for (; i + CHAINS * WIDE_LANES <= length; i += CHAINS * WIDE_LANES) {
+        if (looks_ahead) fetch_ahead(x + i * LANE_BYTES, CHAINS * WIDTH);
         UNROLLED
-        for (size_t c = 0; c < CHAINS; c++) {
-            if (looks_ahead && c * WIDTH % CACHE_LINE == 0)
-                prefetch((uintptr_t)x + i * LANE_BYTES + c * WIDTH + RIFFLE_LOOKAHEAD_BYTES);
+        for (size_t c = 0; c < CHAINS; c++)
             take_in(sums + c, lanes_at(x, i + c * WIDE_LANES), all, is_signed);
-        }
     }
     for (; i + WIDE_LANES <= length; i += WIDE_LANES)
         take_in(sums + 1, lanes_at(x, i), all, is_signed);

@@ -32,6 +32,12 @@ DECLARE_LOOSE(time64)
 /* For a short loop that GCC would unroll, and then fail to vectorize. */
 #define ROLLED _Pragma("GCC unroll 1")
 
+ALWAYS_INLINE void fetch_ahead(const char *x, size_t bytes)
+{
+    for (size_t line = 0; line < bytes; line += CACHE_LINE)
+        prefetch((uintptr_t)x + line + RIFFLE_LOOKAHEAD_BYTES);
+}
+
 /* One turn of a running sum of floats. */
 #define EIGHT_TERMS(term) \
     (((term(0) + term(1)) + (term(2) + term(3))) + ((term(4) + term(5)) + (term(6) + term(7))))

@@ -8,17 +8,20 @@ ALWAYS_INLINE lane_vector high_products(lane_vector a, NUMBER b)
 #if BITS == 8
     word_vector pairs = (word_vector)a;
     return (lane_vector)((pairs & 0xFF) * b >> 8 | ((pairs >> 8) * b & 0xFF00));
+#elif BITS == 32
+    long_vector pairs = (long_vector)a;
+    return (lane_vector)(low_products(pairs, b) >> 32 |
+                         (low_products(pairs >> 32, b) & ~(u64)UINT32_MAX));
 #elif BITS == 64
-    lane_vector a_low = a & UINT32_MAX, a_high = a >> 32,
-                first = a_high * (u32)b + (a_low * (u32)b >> 32),
-                second = a_low * (b >> 32) + (first & UINT32_MAX);
-    return a_high * (b >> 32) + (first >> 32) + (second >> 32);
+    lane_vector first = low_products(a >> 32, (u32)b) + (low_products(a, (u32)b) >> 32),
+                second = low_products(a, (u32)(b >> 32)) + (first & UINT32_MAX);
+    return low_products(a >> 32, (u32)(b >> 32)) + (first >> 32) + (second >> 32);
 #else
     NUMBER lanes[WIDE_LANES];
     memcpy(lanes, &a, sizeof a);
     ROLLED
     for (size_t l = 0; l < WIDE_LANES; l++)
-        lanes[l] = (NUMBER)(BITS == 16 ? (u32)lanes[l] * b >> 16 : (u64)lanes[l] * b >> 32);
+        lanes[l] = (NUMBER)((u32)lanes[l] * b >> 16);
     memcpy(&a, lanes, sizeof a);
     return a;
 #endif

@@ -16,12 +16,6 @@ ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
     for (size_t l = 0; l < SUM_LANES; l++)
 #define TERM(k) AT(NUMBER, x, i + (k)*SUM_LANES + l)
 
-#define WORD_TERM(k) AT(UNSIGNED, x, i + (k)*SUM_LANES + l)
-/* For the next EIGHT_TERMS. */
-#define FETCH_AHEAD()                                                                           \
-    for (size_t line = 0; looks_ahead && line < 8 * SUM_LANES * LANE_BYTES; line += CACHE_LINE) \
-    prefetch((uintptr_t)x + i * LANE_BYTES + line + RIFFLE_LOOKAHEAD_BYTES)
-
 /* The order of the additions is the same on every instruction set. */
 ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
 {
@@ -32,7 +26,7 @@ ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
     if (!whole) return NAMED(settle)(rest);
     SUM lanes[SUM_LANES] = {0};
     for (; i + 8 * SUM_LANES <= whole; i += 8 * SUM_LANES) {
-        FETCH_AHEAD();
+        if (looks_ahead) fetch_ahead(x + i * LANE_BYTES, 8 * SUM_LANES * LANE_BYTES);
         EACH_SUM_LANE
             lanes[l] += EIGHT_TERMS(TERM);
     }

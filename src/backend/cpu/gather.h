@@ -1,0 +1,18 @@
+/* Reading a tile of a program's array that is not dense. */
+#ifndef RIFFLE_CPU_GATHER_H
+#define RIFFLE_CPU_GATHER_H
+
+#include "backend/program.h"
+
+/* Some whole rows of a wide matrix that lies by columns, kept from one tile to the next. */
+typedef struct riffle_band riffle_band;
+
+/* A multiple of the cache line; 0 if the array needs none. */
+size_t riffle_band_bytes(const riffle_program_array *array, size_t bytes);
+riffle_band *riffle_start_band(char *room);
+
+/* `band` is null if the array needs none. */
+void riffle_gather_tile(const riffle_program_array *array, size_t bytes, size_t begin, size_t count,
+                        riffle_band *band, char *to);
+
+#endif
