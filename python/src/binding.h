@@ -46,6 +46,9 @@ bool prepare_results(riffle_device *cpu);
 /* A new Tensor on `device`, or a NumPy array if that is null. */
 PyObject *new_array(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape);
 
+/* A new NumPy array whose axes lie in the same order as the model's. */
+PyObject *new_array_like(PyArrayObject *model, PyArray_Descr *dtype);
+
 bool same_dtype(PyArray_Descr *a, PyArray_Descr *b);
 riffle_view view_of_dtype(PyArray_Descr *dtype, int rank, const size_t *shape);
 

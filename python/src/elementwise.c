@@ -137,22 +137,20 @@ static bool share_length(const array *inputs, Py_ssize_t count, const PyObject *
                                   "numbers, and with values of that same length");
 }
 
-/* If all the matrices lie by columns, so does a new result, as in NumPy; the work is then on their
- * transposes. */
-static bool turn_columns(array *inputs, Py_ssize_t count, array *like)
+/* As in NumPy, a new result lies like its inputs. This is one of them, or null for row-major. */
+static PyArrayObject *model_for(PyObject *const *objects, Py_ssize_t count, const array *like)
 {
-    bool by_columns = like->view.rank == 2 && !like->device;
-    for (const array *input = inputs; by_columns && input < inputs + count; input++)
-        by_columns =
-            input->view.rank == 0 ||
-            (input->view.rank == 2 && (size_t)input->view.strides[0] == input->view.item_bytes &&
-             input->view.strides[1] > input->view.strides[0]);
-    if (!by_columns) return false;
-    for (array *input = inputs; input < inputs + count; input++)
-        swap_to_last(&input->view, 0);
-    like->view = riffle_view_nd(like->view.type, NULL, 2,
-                                (size_t[]){like->view.shape[1], like->view.shape[0]});
-    return true;
+    PyArrayObject *model = NULL;
+    for (Py_ssize_t i = 0; !like->device && like->view.rank > 1 && i < count; i++) {
+        PyArrayObject *input = (PyArrayObject *)objects[i];
+        bool is_whole = PyArray_CheckExact(objects[i]) && PyArray_NDIM(input) == like->view.rank;
+        for (int axis = 0; is_whole && axis < like->view.rank; axis++)
+            is_whole = (size_t)PyArray_DIM(input, axis) == like->view.shape[axis] &&
+                       (PyArray_STRIDE(input, axis) || PyArray_DIM(input, axis) == 1);
+        if (is_whole && PyArray_IS_C_CONTIGUOUS(input)) return NULL;
+        if (is_whole && !model) model = input;
+    }
+    return model;
 }
 
 /* `dtype` is null unless the types are settled. */
@@ -171,8 +169,11 @@ static reading run(const struct function *own, PyObject *given, PyArray_Descr *d
     riffle_view out;
     riffle_stream *stream;
     if (!broadcast(own->name, inputs, count, &like.view)) return READ_FAILED;
-    bool turned = given == Py_None && turn_columns(inputs, count, &like);
-    if (!prepare_output(given, &like, -1, result, &out) || !stream_for(like.device, &stream) ||
+    PyArrayObject *model = given == Py_None ? model_for(objects, count, &like) : NULL;
+    PyObject *room = model ? new_array_like(model, like.dtype) : Py_NewRef(given);
+    bool has_room = room && prepare_output(room, &like, -1, result, &out);
+    Py_XDECREF(room);
+    if (!has_room || !stream_for(like.device, &stream) ||
         !share_length(inputs, count, given, *result, &out))
         return READ_FAILED;
     PyThreadState *state = begin_operation(stream, view_bytes(&out));
@@ -181,20 +182,13 @@ static reading run(const struct function *own, PyObject *given, PyArray_Descr *d
         : own->binary
             ? own->binary(stream, inputs[0].view, inputs[1].view, out, NULL)
             : riffle_where(stream, inputs[2].view, inputs[0].view, inputs[1].view, out, NULL);
-    if (!end_operation(state, stream, status)) return READ_FAILED;
-    if (!turned) return READ_OK;
-    PyObject *rows = *result;
-    *result = PyArray_Transpose((PyArrayObject *)rows, NULL);
-    Py_DECREF(rows);
-    return *result ? READ_OK : READ_FAILED;
+    return end_operation(state, stream, status) ? READ_OK : READ_FAILED;
 }
 
 /* A second large allocation would cost more than the arithmetic. */
 static bool can_take_result(PyObject *copy, const array *own, const array *other)
 {
-    if (!PyArray_CheckExact(copy) || !own->view.rank ||
-        !PyArray_IS_C_CONTIGUOUS((PyArrayObject *)copy))
-        return false;
+    if (!PyArray_CheckExact(copy) || !own->view.rank) return false;
     return !other ||
            (!other->device && other->view.rank == own->view.rank &&
             !memcmp(other->view.shape, own->view.shape, (size_t)own->view.rank * sizeof(size_t)));

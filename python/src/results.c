@@ -53,20 +53,28 @@ static void *resize(void *cpu, void *data, size_t bytes)
 
 static PyObject *handler;
 
-static PyObject *new_plain_array(PyArray_Descr *dtype, int rank, const size_t *shape)
+typedef struct request {
+    PyArray_Descr *dtype;
+    int rank;
+    const size_t *shape;
+    PyArrayObject *model; /* of that shape, for the order of the axes; or null */
+} request;
+
+static PyObject *new_plain_array(const request *asked)
 {
-    Py_INCREF((PyObject *)dtype);
-    return PyArray_NewFromDescr(&PyArray_Type, dtype, rank, (const npy_intp *)shape, NULL, NULL, 0,
-                                NULL);
+    Py_INCREF((PyObject *)asked->dtype);
+    return asked->model ? PyArray_NewLikeArray(asked->model, NPY_KEEPORDER, asked->dtype, false)
+                        : PyArray_NewFromDescr(&PyArray_Type, asked->dtype, asked->rank,
+                                               (const npy_intp *)asked->shape, NULL, NULL, 0, NULL);
 }
 
 /* A handler that the user has set is left to do its work. */
-static PyObject *new_large_array(PyArray_Descr *dtype, int rank, const size_t *shape)
+static PyObject *new_large_array(const request *asked)
 {
     PyObject *usual = PyDataMem_GetHandler();
     if (!usual) return NULL;
     PyObject *replaced = PyDataMem_SetHandler(usual == PyDataMem_DefaultHandler ? handler : usual),
-             *result = replaced ? new_plain_array(dtype, rank, shape) : NULL, *error[3];
+             *result = replaced ? new_plain_array(asked) : NULL, *error[3];
     Py_XDECREF(replaced);
     PyErr_Fetch(&error[0], &error[1], &error[2]);
     replaced = PyDataMem_SetHandler(usual);
@@ -77,13 +85,24 @@ static PyObject *new_large_array(PyArray_Descr *dtype, int rank, const size_t *s
     return result;
 }
 
+static PyObject *new_host_array(const request *asked)
+{
+    size_t bytes = (size_t)PyDataType_ELSIZE(asked->dtype);
+    for (int axis = 0; axis < asked->rank; axis++)
+        bytes *= asked->shape[axis];
+    return bytes < HUGE_PAGE ? new_plain_array(asked) : new_large_array(asked);
+}
+
 PyObject *new_array(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape)
 {
-    if (device) return new_tensor(device, dtype, rank, shape);
-    size_t bytes = (size_t)PyDataType_ELSIZE(dtype);
-    for (int axis = 0; axis < rank; axis++)
-        bytes *= shape[axis];
-    return (bytes < HUGE_PAGE ? new_plain_array : new_large_array)(dtype, rank, shape);
+    return device ? new_tensor(device, dtype, rank, shape)
+                  : new_host_array(&(request){dtype, rank, shape});
+}
+
+PyObject *new_array_like(PyArrayObject *model, PyArray_Descr *dtype)
+{
+    return new_host_array(
+        &(request){dtype, PyArray_NDIM(model), (const size_t *)PyArray_DIMS(model), model});
 }
 
 bool prepare_results(riffle_device *cpu)

@@ -3,6 +3,7 @@
 #include <riffle/quantize.h>
 
 #include <stdio.h>
+#include <stdlib.h>
 
 _Static_assert(offsetof(riffle_view, data) == 16 && offsetof(riffle_view, shape) == 56 &&
                    offsetof(riffle_view, strides) == 120 && sizeof(riffle_view) == 184,
@@ -187,4 +188,37 @@ riffle_view_text riffle_view_format(const riffle_view *view)
         cursor += sprintf(cursor, axis ? ", %zu" : "%zu", view->shape[axis]);
     sprintf(cursor, "]");
     return result;
+}
+
+static size_t reach_of(const riffle_view *view, int axis)
+{
+    return view->shape[axis] > 1 ? (size_t)labs(view->strides[axis]) : 0;
+}
+
+bool riffle_find_axis_order(const riffle_view *view, int *order)
+{
+    bool differs = false;
+    for (int axis = 0; axis < view->rank; axis++) {
+        order[axis] = axis;
+        for (int place = axis, before = axis; reach_of(view, axis) && before-- > 0;) {
+            if (!reach_of(view, order[before])) continue;
+            if (reach_of(view, order[before]) >= reach_of(view, axis)) break;
+            order[place] = order[before];
+            order[place = before] = axis;
+            differs = true;
+        }
+    }
+    return differs;
+}
+
+riffle_view riffle_view_reorder(const riffle_view *view, int rank, const int *order)
+{
+    riffle_view reordered = *view;
+    reordered.rank = rank;
+    for (int axis = 0; axis < rank; axis++) {
+        int own = order[axis] - (rank - view->rank);
+        reordered.shape[axis] = own < 0 ? 1 : view->shape[own];
+        reordered.strides[axis] = own < 0 ? 0 : view->strides[own];
+    }
+    return reordered;
 }

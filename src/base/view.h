@@ -43,4 +43,11 @@ typedef struct riffle_view_text {
 } riffle_view_text;
 riffle_view_text riffle_view_format(const riffle_view *view);
 
+/* Finds the order of the axes in which the view lies in memory, and returns whether that is another
+ * than their own. Axes along which it does not move stay where they are. */
+bool riffle_find_axis_order(const riffle_view *view, int *order);
+
+/* Its axis k is the view's order[k]. A view of a lower rank gets leading axes first. */
+riffle_view riffle_view_reorder(const riffle_view *view, int rank, const int *order);
+
 #endif

@@ -132,6 +132,16 @@ static riffle_status run(const function *own, riffle_stream *stream, size_t coun
             (inputs[i]->length && inputs[i]->shape[0] != out->shape[0]))
             return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, own->name, asked.inputs[i], result,
                                         "each input must broadcast to the shape of out");
+    /* The work goes in the order in which the output lies. */
+    int order[RIFFLE_MAX_RANK];
+    if (!result->extent.dense && riffle_find_axis_order(out, order)) {
+        riffle_view views[3], turned = riffle_view_reorder(out, out->rank, order);
+        for (size_t i = 0; i < count; i++)
+            views[i] =
+                inputs[i]->rank ? riffle_view_reorder(inputs[i], out->rank, order) : *inputs[i];
+        return run(own, stream, count, (const riffle_view *[]){views, views + 1, views + 2},
+                   &turned, options);
+    }
     return riffle_sweep_finish(&sweep, RIFFLE_OP_ELEMENTWISE, options ? options->parameters : NULL,
                                describe, &asked);
 }

@@ -89,13 +89,19 @@ static riffle_status reduce(const char *name, riffle_fold fold, bool indices, ri
         return riffle_fail_at(&input, 0);
     }
     if (sweep.operands[OUT].extent.count == 0) return RIFFLE_OK;
-    /* A transposed matrix is read as it lies, unless that would change the order of a float sum. */
-    if (x->rank == 2 && (size_t)x->strides[0] == x->item_bytes && x->strides[1] > x->strides[0] &&
-        (options->along_axis || !indices) && !riffle_is_float(fold == RIFFLE_SUM ? x->type : 0)) {
+    /* The input is read in the order in which it lies, unless that would change the result. */
+    int order[RIFFLE_MAX_RANK], out_order[RIFFLE_MAX_RANK];
+    if ((options->along_axis || !indices) && !riffle_is_float(fold == RIFFLE_SUM ? x->type : 0) &&
+        !sweep.operands[X].extent.dense && riffle_find_axis_order(x, order)) {
         riffle_reduce_options turned = *options;
-        turned.axis = !options->axis;
-        riffle_view rows = riffle_view_swap_axes(*x, 0, 1);
-        return reduce(name, fold, indices, stream, &rows, out, &turned);
+        for (int axis = 0, kept = 0; options->along_axis && axis < x->rank; axis++)
+            if (order[axis] == options->axis)
+                turned.axis = axis;
+            else
+                out_order[kept++] = order[axis] - (order[axis] > options->axis);
+        riffle_view input = riffle_view_reorder(x, x->rank, order),
+                    output = rank ? riffle_view_reorder(out, rank, out_order) : *out;
+        return reduce(name, fold, indices, stream, &input, &output, &turned);
     }
     return riffle_sweep_finish(&sweep, RIFFLE_OP_REDUCE, options->parameters, describe, NULL);
 }

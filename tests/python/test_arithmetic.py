@@ -41,7 +41,7 @@ def test_elementwise_operations_equal_numpys(data, dtype, broadcast):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
-@pytest.mark.parametrize("width", [2, 3, 6, 10, 16, 37, 64, 65, 1000, 2500, 8192, 8193])
+@pytest.mark.parametrize("width", [2, 3, 6, 10, 16, 37, 64, 65, 1000, 2500, 20_000])
 def test_a_matrix_that_lies_by_columns_gives_the_same_bits(dtype, width):
     rows = (
         np.random.default_rng(width)
@@ -52,6 +52,27 @@ def test_a_matrix_that_lies_by_columns_gives_the_same_bits(dtype, width):
         assert_same(riffle.add(columns, rows), rows + rows)
         for axis in None, 0, 1:
             assert_same(riffle.sum(columns, axis), riffle.sum(rows, axis))
+
+
+@settings(max_examples=300)
+@given(st.data(), arrays.array_shapes(min_dims=2, max_dims=4, max_side=7))
+def test_axes_may_lie_in_any_order(data, shape):
+    def scrambled():
+        order = data.draw(st.permutations(range(len(shape))))
+        step = data.draw(st.sampled_from([1, 1, -1, 2]))
+        room = np.empty([shape[axis] * abs(step) for axis in order], "i2")
+        x = room[(slice(None, None, step),) * len(shape)].transpose(np.argsort(order))
+        x[...] = np.random.default_rng(data.draw(st.integers(0, 99))).integers(-3, 3, shape)
+        return x
+
+    a, b, out = scrambled(), scrambled(), scrambled()
+    for other in b, b[0], b[..., :1], np.float32(0.5):
+        assert_same(riffle.subtract(a, other), a - other)
+    assert riffle.negative(a).flags.f_contiguous == np.negative(a).flags.f_contiguous
+    assert_same(riffle.where(b[0] > 0, a, 7, out=out), np.where(b[0] > 0, a, 7))
+    assert_same(riffle.add(out, b, out=out), np.where(b[0] > 0, a, 7) + b)
+    for name, axis in itertools.product(["sum", "max", "argmin"], [None, *range(len(shape))]):
+        assert_same(getattr(riffle, name)(a, axis), getattr(np, name)(a, axis))
 
 
 def test_converting_a_long_input_leaves_it_intact():

@@ -11,6 +11,14 @@ enum { THREAD_BYTES };
 /* Long enough for the hardware to notice a stream. */
 enum { BLOCK_SIDE_BYTES = 2048, MOST_BLOCK_SIDE = 512 };
 
+ALWAYS_INLINE void move_items(char *to, ptrdiff_t to_stride, const char *from,
+                              ptrdiff_t from_stride, size_t count, size_t item_bytes)
+{
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)
+        move_item(to + i * to_stride, from + i * from_stride, item_bytes);
+}
+
 static void copy_line(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
                       size_t count, size_t item_bytes)
 {
@@ -22,8 +30,13 @@ static void copy_line(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t
         riffle_kernels_for(item_bytes)->gather(to, from, from_stride, count);
         return;
     }
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)
-        move_item(to + i * to_stride, from + i * from_stride, item_bytes);
+    switch (item_bytes) {
+    case 1: move_items(to, to_stride, from, from_stride, count, 1); break;
+    case 2: move_items(to, to_stride, from, from_stride, count, 2); break;
+    case 4: move_items(to, to_stride, from, from_stride, count, 4); break;
+    case 8: move_items(to, to_stride, from, from_stride, count, 8); break;
+    default: move_items(to, to_stride, from, from_stride, count, item_bytes); break;
+    }
 }
 
 /* The last two axes are cut into blocks. */

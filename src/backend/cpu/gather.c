@@ -66,7 +66,13 @@ static void gather_lines(const riffle_program_array *array, size_t bytes, size_t
 
 /* A matrix that lies by columns, as a data frame's does, has its rows transposed many at a time: in
  * the tile if they are short, and else in a band, whose pieces are filled when they are wanted. */
-enum { LEAST_ROWS = 16, MOST_PIECES = 8, LEAST_BANDED = 16384 };
+enum {
+    LEAST_ROWS = 16,
+    MOST_PIECES = 64,
+    MOST_BAND_BYTES = 1 << 20,
+    LEAST_BAND_ROWS = 4,
+    LEAST_BANDED = 16384
+};
 
 struct riffle_band {
     size_t first_rows[MOST_PIECES];
@@ -84,13 +90,22 @@ static size_t row_bytes(const riffle_program_array *array, size_t bytes)
     return round_up(array->shape[1] * bytes, CACHE_LINE) + CACHE_LINE;
 }
 
+/* A power of two; if there is room, as many as a cache line of each column has. */
+static size_t band_rows(const riffle_program_array *array, size_t bytes)
+{
+    return min_size(CACHE_LINE / bytes,
+                    (size_t)1 << floor_log2(
+                        min_size(MOST_BAND_BYTES / row_bytes(array, bytes), array->shape[0])));
+}
+
 size_t riffle_band_bytes(const riffle_program_array *array, size_t bytes)
 {
-    size_t width = array->shape[1], rows = CACHE_LINE / bytes;
+    size_t width = array->shape[1];
     return lies_by_columns(array, bytes) && width > RIFFLE_TILE / LEAST_ROWS &&
-                   width <= MOST_PIECES * RIFFLE_TILE && array->shape[0] >= rows &&
+                   width <= MOST_PIECES * RIFFLE_TILE &&
+                   band_rows(array, bytes) >= LEAST_BAND_ROWS &&
                    array->shape[0] * width >= LEAST_BANDED
-               ? sizeof(riffle_band) + rows * row_bytes(array, bytes)
+               ? sizeof(riffle_band) + band_rows(array, bytes) * row_bytes(array, bytes)
                : 0;
 }
 
@@ -99,7 +114,8 @@ riffle_band *riffle_start_band(char *room) { return memset(room, 0xFF, sizeof(ri
 static void gather_from_band(const riffle_program_array *array, size_t bytes, size_t begin,
                              size_t count, riffle_band *band, char *to)
 {
-    size_t width = array->shape[1], rows = CACHE_LINE / bytes, stride = row_bytes(array, bytes);
+    size_t width = array->shape[1], rows = band_rows(array, bytes),
+           stride = row_bytes(array, bytes);
     for (size_t length; count; begin += length, count -= length, to += length * bytes) {
         size_t row = begin / width, column = begin % width, piece = column / RIFFLE_TILE,
                left = piece * RIFFLE_TILE, right = min_size(left + RIFFLE_TILE, width),

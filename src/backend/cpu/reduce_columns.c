@@ -63,9 +63,25 @@ static void clear(const riffle_sweep_job *job, riffle_partials results, size_t w
 /* Short rows are taken several side by side, as one that fills the vectors. A power of two. */
 static size_t rows_abreast(const riffle_sweep_job *job)
 {
-    return job->gives_indices || job->inner > ABREAST_COLUMNS
-               ? 1
-               : (size_t)1 << floor_log2(ABREAST_COLUMNS / job->inner);
+    return job->inner > ABREAST_COLUMNS ? 1 : (size_t)1 << floor_log2(ABREAST_COLUMNS / job->inner);
+}
+
+/* Each of `wide` has the number of its turn of rows. The highest key wins, and then the lowest row.
+ */
+static void choose_rows(const strip *own, riffle_partials wide, size_t abreast, size_t first,
+                        riffle_partials results)
+{
+    size_t bytes = riffle_type_bytes(riffle_partial_type_of(own->job));
+    for (size_t column = 0; column < own->width; column++) {
+        int64_t best = INT64_MIN, best_row = INT64_MAX;
+        for (size_t k = 0, i = column; k < abreast; k++, i += own->width) {
+            int64_t key = riffle_load_signed(wide.values + i * bytes, bytes),
+                    row = wide.indices[i] * (int64_t)abreast + (int64_t)(first + k);
+            if (key > best || (key == best && row < best_row)) best = key, best_row = row;
+        }
+        memcpy(results.values + column * bytes, &best, bytes);
+        results.indices[column] = best_row;
+    }
 }
 
 static void fold_leaf(const strip *own, size_t first, size_t last, riffle_partials results)
@@ -74,8 +90,11 @@ static void fold_leaf(const strip *own, size_t first, size_t last, riffle_partia
     riffle_type type = riffle_result_type(&job->program, 0), partial = riffle_partial_type_of(job);
     size_t abreast = rows_abreast(job), width = abreast * own->width;
     _Alignas(CACHE_LINE) char wide[ABREAST_COLUMNS * sizeof(uint64_t)];
-    riffle_partials sums = abreast > 1 ? (riffle_partials){wide} : results;
-    clear(job, sums, width, first);
+    int64_t turns[ABREAST_COLUMNS];
+    riffle_partials sums =
+        abreast > 1 ? (riffle_partials){wide, results.indices ? turns : NULL} : results;
+    size_t turn = abreast > 1 ? 0 : first;
+    clear(job, sums, width, turn);
     size_t together = riffle_only_reads(&job->program) ? last - first
                       : own->width == job->inner       ? RIFFLE_TILE / width * abreast
                                                        : 1;
@@ -85,13 +104,18 @@ static void fold_leaf(const strip *own, size_t first, size_t last, riffle_partia
         const char *x =
             riffle_evaluate(own->evaluator, own->corner + row * job->inner, rows * own->width);
         riffle_numbers(type)->fold_columns(job->fold, x, whole, abreast * job->inner, width, sums,
-                                           (int64_t)row);
+                                           (int64_t)turn);
+        turn += whole;
         if (rest)
             riffle_numbers(type)->fold_columns(job->fold,
                                                x + whole * width * riffle_type_bytes(type), 1, 0,
-                                               rest * own->width, sums, 0);
+                                               rest * own->width, sums, (int64_t)turn);
     }
     if (abreast == 1) return;
+    if (sums.indices) {
+        choose_rows(own, sums, abreast, first, results);
+        return;
+    }
     for (width /= 2; width >= own->width; width /= 2)
         riffle_numbers(partial)->fold_columns(riffle_partial_fold(job->fold),
                                               wide + width * riffle_type_bytes(partial), 1, 0,
