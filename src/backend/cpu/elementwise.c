@@ -6,16 +6,19 @@ typedef struct elementwise_work {
     riffle_storing storing;
 } elementwise_work;
 
-/* Vectors that straddle cache lines are slow, and large arrays tend to be misaligned alike. */
-static size_t elements_to_line(const riffle_program *program)
+/* Vectors that straddle cache lines are slow, and large arrays tend to be misaligned alike.
+ * Streamed stores suffer most. */
+static size_t elements_to_line(const riffle_program *program, riffle_storing storing)
 {
     for (size_t s = 0; s < program->step_count; s++) {
         const riffle_step *step = &program->steps[s];
+        size_t bytes = riffle_type_bytes(step->type);
         if (step->array == RIFFLE_NO_ARRAY || program->arrays[step->array].rank ||
-            riffle_type_bytes(step->type) != program->widest)
+            (storing == RIFFLE_STREAM_STORES ? step->code == RIFFLE_STEP_LOAD
+                                             : bytes != program->widest))
             continue;
         uintptr_t start = (uintptr_t)riffle_host_pointer(program->arrays[step->array].address);
-        return -start % CACHE_LINE >> floor_log2(program->widest);
+        return -start % CACHE_LINE >> floor_log2(bytes);
     }
     return 0;
 }
@@ -27,7 +30,8 @@ static void run_share(void *context, size_t share)
     riffle_start_worker(&evaluator, work->sweep, share, work->storing);
     size_t first = riffle_share_of_tiles(work->sweep, share),
            last = riffle_share_of_tiles(work->sweep, share + 1);
-    size_t lead = last - first > 4 * RIFFLE_TILE ? elements_to_line(evaluator.program) : 0;
+    size_t lead =
+        last - first > 4 * RIFFLE_TILE ? elements_to_line(evaluator.program, work->storing) : 0;
     if (lead) riffle_evaluate(&evaluator, first, lead);
     if (evaluator.takes_any_count)
         riffle_evaluate(&evaluator, first + lead, last - first - lead);

@@ -133,9 +133,9 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
             own->moving |= (uint8_t)(!evaluator->places[step->operands[k]].repeats << k);
         evaluator->computed_steps++;
     }
-    evaluator->looks_ahead =
-        evaluator->computed_steps > 1 && program->count * program->widest * program->array_count >
-                                             riffle_this_cpu.private_cache_bytes;
+    evaluator->looks_ahead = (evaluator->computed_steps > 1 || storing == RIFFLE_STREAM_STORES) &&
+                             program->count * program->widest * program->array_count >
+                                 riffle_this_cpu.private_cache_bytes;
     if (evaluator->computed_steps > 1)
         riffle_translate(program, evaluator->places,
                          (riffle_instruction *)(evaluator->places + program->step_count),

@@ -74,11 +74,17 @@ ALWAYS_INLINE void NAMED(fold_down)(riffle_fold fold, const char *x, size_t rows
 static void NAMED(fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t stride,
                                 size_t width, riffle_partials results, int64_t first_row)
 {
-    enum { TOGETHER = 4 };
+    enum { TOGETHER = 4, PAGE_BYTES = 4096 };
+    /* The hardware follows only one run within a page. */
+    bool looks_ahead =
+        stride == width && width * LANE_BYTES < PAGE_BYTES && rows * width > RIFFLE_TILE;
     size_t r = 0;
-    for (; r + TOGETHER <= rows; r += TOGETHER)
+    for (; r + TOGETHER <= rows; r += TOGETHER) {
+        if (looks_ahead) fetch_ahead(x + r * width * LANE_BYTES, TOGETHER * width * LANE_BYTES);
         NAMED(fold_down)
-    (fold, x + r * stride * LANE_BYTES, TOGETHER, stride, width, results, first_row + (int64_t)r);
+        (fold, x + r * stride * LANE_BYTES, TOGETHER, stride, width, results,
+         first_row + (int64_t)r);
+    }
     for (; r < rows; r++)
         NAMED(fold_down)
     (fold, x + r * stride * LANE_BYTES, 1, stride, width, results, first_row + (int64_t)r);
