@@ -15,8 +15,8 @@ typedef struct riffle_device_info {
     char model[128];       /* as its maker calls it */
     char architecture[64]; /* "zen5/avx512", "sm_90", "gfx90a"; empty if unknown */
     char driver[128];      /* the driver's version; for the CPU, the instruction set in use */
-    uint64_t memory_bytes;
-    size_t alignment; /* of its allocations */
+    uint64_t memory_bytes; /* for the CPU, what this process may use */
+    size_t alignment;      /* of its allocations */
 } riffle_device_info;
 
 /* `name` is "cpu", "opencl", "cuda", or one with a number, as in "opencl:1". Loads the driver of

@@ -27,7 +27,7 @@ static bool replace_axes(riffle_view *like, int replaced, int rank, const size_t
     return true;
 }
 
-/* Memory for all elements would come fresh from the system, which costs more than counting. */
+/* Past this, room for all elements might be more than the system will promise. */
 enum { COUNTED_BYTES = 1 << 28 };
 
 static bool count_first(const riffle_view *mask, size_t *capacity)

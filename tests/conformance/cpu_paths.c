@@ -72,7 +72,7 @@ TEST(sums_of_the_extreme_integers_are_exact_at_any_alignment)
         size_t bytes = riffle_type_bytes(type);
         for (size_t shift = 0; shift < 130; shift++) {
             size_t count = shift % 3 ? 1024 + random_below(200) : 1 + random_below(200);
-            uint64_t term = low_bits(shift < 65 ? highest_of(type) : lowest_of(type)), total;
+            uint64_t term = low_bits(shift < 65 ? highest_of(type) : lowest_of(type)), total = 0;
             char *x = (char *)host_bytes(shift + count * bytes) + shift;
             for (size_t i = 0; i < count; i++)
                 memcpy(x + i * bytes, &term, bytes);
@@ -90,11 +90,11 @@ TEST(the_first_boolean_that_differs_is_found_wherever_it_is)
     for (size_t round = 0; round < 10 + effort / 2; round++) {
         size_t count = 20000 + random_length(round % 8 ? 100000 : 3000000),
                place = round % 5 ? random_below(count) >> random_below(12) : count;
-        bool wanted = round % 2, *x = memset(host_bytes(count), !wanted, count), best;
+        bool wanted = round % 2, *x = memset(host_bytes(count), !wanted, count), best = false;
         for (size_t i = place; i < count; i += 1 + random_below(5000))
             x[i] = wanted;
         describe_case("%d at %zu of %zu", wanted, place, count);
-        int64_t index;
+        int64_t index = -1;
         riffle_reduce_options options = {.parameters = random_parameters()};
         CHECK_OK((wanted ? riffle_argmax : riffle_argmin)(NULL, RIFFLE_VIEW(x, count),
                                                           RIFFLE_VIEW(&index, 1), &options));

@@ -1,5 +1,6 @@
 /* Finds out, once, what processor this is and which kernels it can run. */
 #include "backend/cpu/cpu.h"
+#include "backend/cpu/memory_limit.h"
 #include "backend/cpu/number_kernels.h"
 #include "backend/cpu/sorted_kernels.h"
 #include "base/pool.h"
@@ -182,7 +183,7 @@ static void detect(void)
     snprintf(info->architecture + length, sizeof info->architecture - length, "/%s",
              isa_names[chosen]);
     snprintf(info->driver, sizeof info->driver, "%s", isa_names[chosen]);
-    info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    info->memory_bytes = riffle_memory_limit("");
     cpu->device.memory_kinds = 1U << RIFFLE_MEMORY_HOST;
     cpu->device.backend = &riffle_cpu_backend;
     riffle_target_init(&cpu->device.target, info->model, info->architecture, NULL);

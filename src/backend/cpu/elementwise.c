@@ -52,12 +52,18 @@ static bool stores_in_place(const riffle_program *program)
     return false;
 }
 
+/* Its output is too small a part of its traffic. */
+static bool narrows_much(const riffle_program *program)
+{
+    return 4 * riffle_type_bytes(program->steps[program->step_count - 1].type) <= program->widest;
+}
+
 static riffle_status sweep_elements(const riffle_sweep *sweep, const riffle_plan *plan)
 {
     const riffle_program *program = &sweep->job->program;
     bool streams =
         riffle_should_stream(plan, sweep->count * program->widest * program->array_count) &&
-        !stores_in_place(program);
+        !stores_in_place(program) && !narrows_much(program);
     riffle_each_share(run_share,
                       &(elementwise_work){sweep, streams ? RIFFLE_STREAM_STORES : RIFFLE_STORE},
                       sweep);

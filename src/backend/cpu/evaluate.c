@@ -25,19 +25,15 @@ static size_t slot_bytes(const riffle_program *program)
     return RIFFLE_TILE * program->widest + CACHE_LINE;
 }
 
-static size_t band_bytes(const riffle_program *program, const riffle_step *step)
-{
-    return step->code == RIFFLE_STEP_LOAD && program->arrays[step->array].rank == 2
-               ? riffle_band_bytes(&program->arrays[step->array], riffle_type_bytes(step->type))
-               : 0;
-}
-
 size_t riffle_evaluator_scratch(const riffle_program *program)
 {
     size_t bytes = places_bytes(program) + program->slot_count * slot_bytes(program) +
                    program->given_count * GROUP_BYTES;
-    for (size_t s = 0; s < program->step_count; s++)
-        bytes += band_bytes(program, &program->steps[s]);
+    for (const riffle_step *step = program->steps; step < program->steps + program->step_count;
+         step++)
+        if (step->code == RIFFLE_STEP_LOAD && program->arrays[step->array].rank)
+            bytes +=
+                riffle_band_bytes(&program->arrays[step->array], riffle_type_bytes(step->type));
     return bytes > RIFFLE_EVALUATOR_ROOM ? bytes : 0;
 }
 
@@ -112,7 +108,7 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
         if (step->code > RIFFLE_STEP_CAST) {
             own->tail = group;
             group += GROUP_BYTES;
-            size_t bytes = band_bytes(program, step);
+            size_t bytes = array && array->rank ? riffle_band_bytes(array, own->bytes) : 0;
             if (bytes) own->band = riffle_start_band(group);
             group += bytes;
         }

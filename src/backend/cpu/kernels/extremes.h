@@ -83,8 +83,8 @@ ALWAYS_INLINE SIGNED NAMED(best_key)(const char *x, size_t length, SIGNED flip, 
                                      bool looks_ahead)
 {
     if (length >= TURN * WIDE_LANES)
-        return flip ? NAMED(best_of_many)(x, length, true, tie, looks_ahead)
-                    : NAMED(best_of_many)(x, length, false, tie, looks_ahead);
+        return (SIGNED)(flip ? NAMED(best_of_many)(x, length, true, tie, looks_ahead)
+                             : NAMED(best_of_many)(x, length, false, tie, looks_ahead));
     SIGNED best = SIGN_BIT;
     for (size_t i = 0; i < length; i++) {
         SIGNED key = NAMED(key)(AT(NUMBER, x, i), flip, tie);

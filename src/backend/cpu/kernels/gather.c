@@ -6,7 +6,7 @@
 void VERSIONED(gather)(char *to, const char *from, ptrdiff_t stride, size_t count)
 {
     size_t i = 0, gap = (size_t)labs(stride) / LANE_BYTES;
-    if (stride && (size_t)stride % LANE_BYTES == 0 && gap < LANES) {
+    if (gap && (size_t)stride % LANE_BYTES == 0 && gap < LANES) {
         /* One vector spans several. It is read only where the line goes on past it. */
         size_t spanned = (LANES - 1) / gap + 1, back = stride < 0 ? LANES - 1 : 0;
         vec sources = vec_splat((lane)back);

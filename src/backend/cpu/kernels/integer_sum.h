@@ -53,10 +53,10 @@ ALWAYS_INLINE u64 sum_of_words(word_vector v)
 
 ALWAYS_INLINE u64 total_of(word_vector wrapped, word_vector high)
 {
-    word_vector low = wrapped - (high << HALF_BITS);
+    if (LANE_BITS < 64) wrapped -= high << HALF_BITS;
     return LANE_BITS == 64   ? sum_of_words(wrapped)
-           : LANE_BITS == 32 ? ((u64)(i32)sum_of_words(high) << 16) + sum_of_words(low)
-                             : sum_of_words(low + high);
+           : LANE_BITS == 32 ? ((u64)(i32)sum_of_words(high) << 16) + sum_of_words(wrapped)
+                             : sum_of_words(wrapped + high);
 }
 
 /* Any order will do, so all vectors but the first and the last are aligned. */

@@ -56,7 +56,7 @@ void VERSIONED(transpose)(const char *from, ptrdiff_t from_stride, char *to, ptr
             size_t row = tile_start(down, rows), column = tile_start(across, columns);
             uintptr_t source = (uintptr_t)from + row * (size_t)from_stride + column * LANE_BYTES,
                       target = (uintptr_t)to + column * (size_t)to_stride + row * LANE_BYTES;
-            if (LEAST_SIDE >= LANES || min_size(rows, columns) >= LANES)
+            if (min_size(rows, columns) >= LANES)
                 move_tile(source, (size_t)from_stride, target, (size_t)to_stride, LANES, LANES);
             else
                 move_tile(source, (size_t)from_stride, target, (size_t)to_stride, rows, columns);
