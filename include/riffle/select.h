@@ -21,10 +21,11 @@ typedef struct riffle_take_options {
     /* Null, or what the index one past the end gives: a RIFFLE_SCALAR, or one element. */
     const riffle_view *fill;
     const char *parameters;
+    int axis;
 } riffle_take_options;
 
-/* Positions of the first axis of `x`. The indices are integers from 0; any other is an error.
- * `out` has their shape, followed by the other axes of `x`. */
+/* Positions along an axis of `x`, by default the first. The indices are integers from 0; any other
+ * is an error. `out` has the shape of `x`, with theirs in place of that axis. */
 RIFFLE_API riffle_status riffle_take(riffle_stream *stream, riffle_view x, riffle_view indices,
                                      riffle_view out, const riffle_take_options *options);
 

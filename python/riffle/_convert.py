@@ -28,7 +28,9 @@ def _equal_numbers(array: NDArray[Any], original: object) -> bool:
 
 def _from_untyped(x: Any, name: str) -> NDArray[Any]:
     array = np.asarray(x)
-    may_have_rounded = array.dtype.kind == "f" and (np.abs(array) >= np.float64(2**53)).any()
+    may_have_rounded = (
+        array.ndim and array.dtype.kind == "f" and (np.abs(array) >= np.float64(2**53)).any()
+    )
     if may_have_rounded and not _equal_numbers(array, x):
         raise TypeError(f"no one dtype holds every number of {name} exactly")
     return array
@@ -36,8 +38,10 @@ def _from_untyped(x: Any, name: str) -> NDArray[Any]:
 
 def as_array(x: Any, name: str) -> Array:
     """`x` as a native NumPy array, or as a Tensor if it is one or is on a device. Copies little."""
-    if isinstance(x, TensorBase):
+    if isinstance(x, TensorBase) or (type(x) is np.ndarray and x.dtype.isnative):
         return x
+    if isinstance(x, np.number):
+        return np.asarray(x)
     if _is_untyped(x):
         return _from_untyped(x, name)
     if isinstance(x, np.ma.MaskedArray):
@@ -75,6 +79,9 @@ def _exactly_as(array: NDArray[Any], untyped: bool, dtype: np.dtype[Any]) -> NDA
     if untyped and _is_number(source) and _is_number(dtype):
         with np.errstate(all="ignore"):
             converted = array.astype(dtype)
+        if array.ndim == 0:
+            was, now = array.item(), converted.item()
+            return converted if was == now or (was != was and now != now) else None
         keeps_nans = (np.isnan(converted) == np.isnan(array)).all()
         return converted if keeps_nans and _equal_numbers(converted, array) else None
     if not converts_safely(source, dtype):
@@ -117,8 +124,14 @@ def _candidates(arrays: Sequence[Array], untyped: Sequence[bool]) -> list[np.dty
 
 def common_arrays(inputs: Sequence[object], names: Sequence[str]) -> list[Array]:
     """The inputs as arrays of one dtype. Tensors are never converted."""
-    untyped = [_is_untyped(x) for x in inputs]
-    arrays = [as_array(x, name) for x, name in zip(inputs, names, strict=True)]
+    arrays = list(map(as_array, inputs, names))
+    first = arrays[0].dtype
+    for array in arrays:
+        if array.dtype != first:
+            break
+    else:
+        return arrays
+    untyped = list(map(_is_untyped, inputs))
     for dtype in _candidates(arrays, untyped):
         converted = [
             (array if array.dtype == dtype else None)
@@ -137,7 +150,7 @@ def common_arrays(inputs: Sequence[object], names: Sequence[str]) -> list[Array]
 
 def common_keys(inputs: Sequence[object], names: Sequence[str]) -> tuple[Array, ...]:
     """Beside an array of byte strings, `bytes` is one more of them, and not a buffer."""
-    if any(isinstance(x, bytes) for x in inputs):
+    if [x for x in inputs if isinstance(x, bytes)]:
         dtypes = [as_array(x, name).dtype for x, name in zip(inputs, names, strict=True)]
         kind = next((dtype.kind for dtype in dtypes if _is_string(dtype)), None)
         inputs = [np.array(x, kind) if kind and isinstance(x, bytes) else x for x in inputs]

@@ -109,7 +109,7 @@ def _common(name: str, operands: Sequence[Any], dtypes: Sequence[np.dtype[Any]])
 
 def _widening(name: str, *kinds: Any) -> tuple[np.dtype[Any], np.dtype[Any]] | None:
     """The dtypes of the inputs and of the result, if plain casts lead there."""
-    *inputs, result = _resolve_kinds(name, kinds)
+    *inputs, result = _resolve_kinds("maximum" if name == "where" else name, kinds)
     typed = [kind for kind in kinds if isinstance(kind, np.dtype)]
     is_safe = len(set(inputs)) == 1 and all(converts_safely(kind, inputs[0]) for kind in typed)
     return (inputs[0], result) if is_safe else None

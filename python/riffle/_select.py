@@ -6,7 +6,6 @@ import numpy as np
 
 from riffle import _core
 from riffle._convert import as_array, exactly
-from riffle._elementwise import cast
 from riffle._tensor import Tensor, tensor
 
 
@@ -59,16 +58,4 @@ def take(
         fill = _one_element(x, fill)
     if axis is None and x.ndim != 1:
         x = _dense(x).reshape(-1)
-    if not axis:
-        return _core.take(x, indices, fill, out)
-    if not -x.ndim <= axis < x.ndim:
-        raise ValueError(f"axis {axis} is out of range for an array of {x.ndim} dimensions")
-    # The axis goes to the front, and those of the indices come back in its place.
-    axis %= x.ndim
-    for k in range(axis, 0, -1):
-        x = x.swapaxes(k, k - 1)
-    result = _core.take(x, indices, fill, None)
-    for first in reversed(range(indices.ndim)):
-        for k in range(first, first + axis):
-            result = result.swapaxes(k, k + 1)
-    return result if out is None else cast(result, result.dtype, out=out)
+    return _core.take(x, indices, fill, out, axis or 0)

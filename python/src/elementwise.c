@@ -63,8 +63,8 @@ static bool read_number(PyObject *object, riffle_type type, riffle_view *view)
     return riffle_sum_type(type) == RIFFLE_I64 ? top == 0 || top == -1 : top == 0 || top == 1;
 }
 
-static reading read_inputs(PyObject *const *objects, Py_ssize_t count, bool settled, array *inputs,
-                           array *like)
+static reading read_inputs(PyObject *const *objects, Py_ssize_t count, PyArray_Descr *settled,
+                           array *inputs, array *like)
 {
     bool is_number[MOST_INPUTS];
     like->dtype = NULL;
@@ -81,6 +81,10 @@ static reading read_inputs(PyObject *const *objects, Py_ssize_t count, bool sett
             return READ_NEEDS_CONVERSION;
         like->dtype = inputs[i].dtype;
         like->view.type = inputs[i].view.type;
+    }
+    if (!like->dtype && settled && count == MOST_INPUTS) {
+        like->dtype = settled;
+        like->view.type = view_of_dtype(settled, 0, NULL).type;
     }
     if (!like->dtype || (!settled && like->view.type >= RIFFLE_TIME64))
         return READ_NEEDS_CONVERSION;
@@ -194,32 +198,39 @@ static bool can_take_result(PyObject *copy, const array *own, const array *other
             !memcmp(other->view.shape, own->view.shape, (size_t)own->view.rank * sizeof(size_t)));
 }
 
+/* Of the first two inputs, it takes NumPy's scalars as arrays, and casts to a common type. */
 static reading widen_and_run(const struct function *own, PyObject *given, PyObject *const *objects,
                              Py_ssize_t count, PyObject **result)
 {
     array inputs[2];
     const array *read[2] = {NULL, NULL};
-    for (Py_ssize_t i = 0; i < count; i++) {
-        reading outcome = read_counted_array(objects[i], &inputs[i]);
-        if (outcome == READ_FAILED) return outcome;
-        if (outcome == READ_OK) read[i] = &inputs[i];
+    PyObject *ready[MOST_INPUTS] = {NULL}, *scalars[2] = {NULL}, *copies[2] = {NULL};
+    memcpy(ready, objects, (size_t)count * sizeof(PyObject *));
+    Py_ssize_t typed = count < 2 ? count : 2;
+    reading outcome = READ_OK;
+    for (Py_ssize_t i = 0; outcome == READ_OK && i < typed; i++) {
+        if (PyArray_IsScalar(objects[i], Number))
+            ready[i] = scalars[i] = PyArray_FromScalar(objects[i], NULL);
+        reading found = ready[i] ? read_counted_array(ready[i], &inputs[i]) : READ_FAILED;
+        if (found == READ_FAILED) outcome = found;
+        if (found == READ_OK) read[i] = &inputs[i];
     }
     widening types;
-    PyObject *copies[2] = {NULL, NULL}, *ready[2] = {objects[0], objects[count - 1]};
-    reading outcome =
-        find_widening((size_t)(own - functions), own->name, objects, read, count, &types);
-    for (Py_ssize_t i = 0; outcome == READ_OK && i < count; i++) {
+    if (outcome == READ_OK)
+        outcome = find_widening((size_t)(own - functions), own->name, ready, read, typed, &types);
+    for (Py_ssize_t i = 0; outcome == READ_OK && i < typed; i++) {
         if (!read[i] || inputs[i].view.type == types.inputs) continue;
-        outcome =
-            run(&functions[CAST], Py_None, dtype_of(types.inputs), &objects[i], 1, &copies[i]);
+        outcome = run(&functions[CAST], Py_None, dtype_of(types.inputs), &ready[i], 1, &copies[i]);
         ready[i] = copies[i];
         if (outcome == READ_OK && given == Py_None && types.inputs == types.result &&
-            can_take_result(copies[i], read[i], read[!i]))
+            count == typed && can_take_result(copies[i], read[i], read[!i]))
             given = copies[i];
     }
     if (outcome == READ_OK) outcome = run(own, given, dtype_of(types.result), ready, count, result);
-    Py_XDECREF(copies[0]);
-    Py_XDECREF(copies[1]);
+    for (size_t i = 0; i < 2; i++) {
+        Py_XDECREF(scalars[i]);
+        Py_XDECREF(copies[i]);
+    }
     return outcome;
 }
 
@@ -234,7 +245,7 @@ static PyObject *elementwise(PyObject *module, PyObject *const *arguments, Py_ss
         PyArray_DescrCheck(arguments[DTYPE]) ? (PyArray_Descr *)arguments[DTYPE] : NULL;
     PyObject *result = NULL;
     reading outcome = run(own, arguments[OUT], dtype, arguments + FIRST_INPUT, inputs, &result);
-    if (outcome == READ_NEEDS_CONVERSION && !dtype && inputs < MOST_INPUTS)
+    if (outcome == READ_NEEDS_CONVERSION && !dtype)
         outcome = widen_and_run(own, arguments[OUT], arguments + FIRST_INPUT, inputs, &result);
     return number_if_possible(conclude(outcome, result, NULL), arguments[OUT]);
 }

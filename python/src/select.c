@@ -12,8 +12,8 @@ static reading read_both(PyObject *const *arguments, array *x, array *chooser, a
     return outcome;
 }
 
-/* Gives `like` these axes in place of its first `replaced`. */
-static bool replace_axes(riffle_view *like, int replaced, int rank, const size_t *shape)
+/* Gives `like` these axes in place of `replaced` of its own, from `first` on. */
+static bool replace_axes(riffle_view *like, int first, int replaced, int rank, const size_t *shape)
 {
     int kept = like->rank - replaced;
     if (kept < 0)
@@ -21,8 +21,9 @@ static bool replace_axes(riffle_view *like, int replaced, int rank, const size_t
     if (kept + rank > RIFFLE_MAX_RANK)
         return RAISE(PyExc_ValueError, "the result has %d dimensions; the limit is %d", kept + rank,
                      RIFFLE_MAX_RANK);
-    memmove(like->shape + rank, like->shape + replaced, (size_t)kept * sizeof *shape);
-    memcpy(like->shape, shape, (size_t)rank * sizeof *shape);
+    memmove(like->shape + first + rank, like->shape + first + replaced,
+            (size_t)(kept - first) * sizeof *shape);
+    memcpy(like->shape + first, shape, (size_t)rank * sizeof *shape);
     like->rank = kept + rank;
     return true;
 }
@@ -51,7 +52,7 @@ static reading run_select(PyObject *const *arguments, PyObject **result, result_
     if (!like.device && view_bytes(&x.view) > COUNTED_BYTES && !count_first(&mask.view, &capacity))
         return READ_FAILED;
     bool has_rows = x.view.rank > mask.view.rank;
-    if (!replace_axes(&like.view, mask.view.rank, 1, &capacity)) return READ_FAILED;
+    if (!replace_axes(&like.view, 0, mask.view.rank, 1, &capacity)) return READ_FAILED;
     if (has_rows && !fold_into_items(&x.view, mask.view.rank)) return READ_NEEDS_CONVERSION;
     riffle_view out;
     riffle_stream *stream;
@@ -91,22 +92,23 @@ static reading run_take(PyObject *const *arguments, PyObject **result)
     if (fills) make_scalar_if_possible(&fill);
     riffle_view out;
     riffle_stream *stream;
-    if (!replace_axes(&like.view, 1, indices.view.rank, indices.view.shape) ||
+    riffle_take_options options = {fills ? &fill.view : NULL};
+    if (!read_axis(arguments[4], x.view.rank, &options.axis) ||
+        !replace_axes(&like.view, options.axis, 1, indices.view.rank, indices.view.shape) ||
         !prepare_output(arguments[3], &like, -1, result, &out) || !stream_for(like.device, &stream))
         return READ_FAILED;
     pass_length(&indices.view, *result, &out);
     PyThreadState *state = begin_operation(stream, view_bytes(&out) + view_bytes(&indices.view));
-    riffle_take_options options = {fills ? &fill.view : NULL};
     return end_operation(state, stream, riffle_take(stream, x.view, indices.view, out, &options))
                ? READ_OK
                : READ_FAILED;
 }
 
-/* (x, indices, fill or None, out or None) */
+/* (x, indices, fill or None, out or None, axis) */
 static PyObject *take(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
 {
     (void)module;
-    if (!has_arguments(count, 4, 4)) return NULL;
+    if (!has_arguments(count, 5, 5)) return NULL;
     PyObject *result = NULL;
     reading outcome = run_take(arguments, &result);
     return number_if_possible(conclude(outcome, result, NULL), arguments[3]);

@@ -108,8 +108,8 @@ typedef struct riffle_bins {
  *   reduce       result 0 has the shape [outer, length, inner], and `out` lacks the middle axis
  *   scan         result 0 and `out` have the shape [outer, length]
  *   select       result 0 is the mask; the elements are result 1 or, without one, `items`
- *   take         result 0 is a 64-bit index into `length` `items`, each of `inner` elements
- *   histogram    result 0 is an f64 for `bins`, or else a 64-bit index of a count
+ *   take         result 0 is a 64-bit index along the middle axis of `items`, [outer, length,
+ * inner] histogram    result 0 is an f64 for `bins`, or else a 64-bit index of a count
  */
 typedef struct riffle_sweep_job {
     riffle_program program;
@@ -121,9 +121,10 @@ typedef struct riffle_sweep_job {
     uint32_t gives_indices, exclusive;
     uint64_t bits; /* the start of an exclusive scan, as result 0's type; or take's fill */
     riffle_address items, out_length, fill;
-    size_t item_bytes; /* of one element */
-    size_t capacity;   /* of `out` for select; for take, `length` plus 1 if it fills */
-    riffle_bins bins;  /* `length` of them; a step of 0 for integers */
+    size_t item_bytes;         /* of one element */
+    ptrdiff_t item_strides[2]; /* for take, of the first two axes; the last is dense */
+    size_t capacity;           /* of `out` for select; for take, `length` plus 1 if it fills */
+    riffle_bins bins;          /* `length` of them; a step of 0 for integers */
 } riffle_sweep_job;
 
 static inline bool riffle_is_float(riffle_type type)

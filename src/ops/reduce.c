@@ -103,6 +103,11 @@ static riffle_status reduce(const char *name, riffle_fold fold, bool indices, ri
                     output = rank ? riffle_view_reorder(out, rank, out_order) : *out;
         return reduce(name, fold, indices, stream, &input, &output, &turned);
     }
+    /* One long row fills the vectors, as many of one element would not. */
+    if (sweep.job.length == 1 && !sweep.length) {
+        sweep.job.inner *= sweep.job.outer;
+        sweep.job.outer = 1;
+    }
     return riffle_sweep_finish(&sweep, RIFFLE_OP_REDUCE, options->parameters, describe, NULL);
 }
 

@@ -46,18 +46,41 @@ riffle_status riffle_select(riffle_stream *stream, riffle_view x, riffle_view ma
                                describe_select, NULL);
 }
 
+/* Whether the axes before this one run on evenly, and those after it are dense. */
+static bool find_item_strides(const riffle_view *x, int axis, ptrdiff_t *strides)
+{
+    bool even = true;
+    ptrdiff_t expected = (ptrdiff_t)x->item_bytes;
+    strides[0] = 0;
+    strides[1] = x->shape[axis] > 1 ? x->strides[axis] : 0;
+    for (int k = x->rank - 1, outer_axes = 0; k >= 0; k--) {
+        if (k == axis || x->shape[k] == 1) continue;
+        if (k < axis && !outer_axes++) expected = strides[0] = x->strides[k];
+        even &= x->strides[k] == expected;
+        expected = (ptrdiff_t)((size_t)expected * x->shape[k]);
+    }
+    return even;
+}
+
 static void describe_take(riffle_sweep_call *sweep, const void *request)
 {
-    const riffle_view *fill = request, *x = sweep->operands[X].view;
+    const riffle_take_options *options = request;
+    const riffle_view *fill = options->fill;
+    riffle_view x = *sweep->operands[X].view;
     riffle_sweep_job *job = &sweep->job;
     job->program.results[0] = riffle_sweep_index(sweep, &sweep->operands[CHOOSER]);
     job->items = sweep->operands[X].address;
-    job->item_bytes = x->item_bytes;
-    job->length = x->shape[0];
+    job->item_bytes = x.item_bytes;
+    job->length = x.shape[options->axis];
     job->capacity = job->length + (fill != NULL);
-    job->inner = 1;
-    for (int axis = 1; axis < x->rank; axis++)
-        job->inner *= x->shape[axis];
+    job->outer = job->inner = 1;
+    for (int axis = 0; axis < x.rank; axis++)
+        *(axis < options->axis ? &job->outer : &job->inner) *=
+            axis == options->axis ? 1 : x.shape[axis];
+    /* The indices are checked even if they pick nothing. */
+    if (!job->outer) job->outer = 1, job->inner = 0;
+    if (sweep->operands[X].packed) riffle_view_make_dense(&x);
+    find_item_strides(&x, options->axis, job->item_strides);
     job->out = sweep->operands[OUT].address;
     if (fill && riffle_is_scalar(fill))
         job->bits = fill->offset;
@@ -68,7 +91,9 @@ static void describe_take(riffle_sweep_call *sweep, const void *request)
 riffle_status riffle_take(riffle_stream *stream, riffle_view x, riffle_view indices,
                           riffle_view out, const riffle_take_options *options)
 {
-    const riffle_view *fill = options ? options->fill : NULL;
+    static const riffle_take_options defaults;
+    if (!options) options = &defaults;
+    const riffle_view *fill = options->fill;
     riffle_sweep_call sweep;
     const riffle_operand *operands = sweep.operands;
     riffle_sweep_open(&sweep, "take", "indices", stream, &indices);
@@ -85,15 +110,19 @@ riffle_status riffle_take(riffle_stream *stream, riffle_view x, riffle_view indi
         return riffle_fail_mismatch(RIFFLE_ERROR_TYPE, "take",
                                     &(riffle_operand){fill, "fill", RIFFLE_NO_INPUT}, &operands[X],
                                     "fill must be one element of the same type");
-    int rank = indices.rank + x.rank - 1;
-    if (x.rank == 0 || rank > RIFFLE_MAX_RANK)
+    int rank = indices.rank + x.rank - 1, along = options->axis;
+    if (along < 0 || along >= x.rank)
+        return riffle_fail(RIFFLE_ERROR_ARGUMENT, "take: x is %s, which has no axis %d",
+                           riffle_view_format(&x).text, along);
+    if (rank > RIFFLE_MAX_RANK)
         return riffle_fail_mismatch(RIFFLE_ERROR_ARGUMENT, "take", &operands[X], &operands[CHOOSER],
-                                    x.rank ? "the result would have too many dimensions"
-                                           : "x needs an axis");
+                                    "the result would have too many dimensions");
     size_t shape[RIFFLE_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
-        shape[axis] = axis < indices.rank ? indices.shape[axis] : x.shape[axis - indices.rank + 1];
+        shape[axis] = axis < along                  ? x.shape[axis]
+                      : axis < along + indices.rank ? indices.shape[axis - along]
+                                                    : x.shape[axis - indices.rank + 1];
     TRY(riffle_sweep_expect(&sweep, &operands[OUT], &operands[X], x.type, rank, shape));
-    return riffle_sweep_finish(&sweep, RIFFLE_OP_TAKE, options ? options->parameters : NULL,
-                               describe_take, fill);
+    sweep.operands[X].takes_strides = find_item_strides(&x, along, sweep.job.item_strides);
+    return riffle_sweep_finish(&sweep, RIFFLE_OP_TAKE, options->parameters, describe_take, options);
 }

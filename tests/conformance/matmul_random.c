@@ -84,6 +84,12 @@ TEST(matmul_across_tiles)
 
 TEST(matmul_of_few_columns) { try_products(2 + effort, 10 + 2 * effort, 28, 20 + 25 * effort); }
 
+TEST(matmul_of_two_vectors)
+{
+    for (size_t i = 0; i < 1 + effort / (on_cpu ? 4 : 50); i++)
+        try_product(1, 1, 500 + random_length(300 * effort), RIFFLE_F32, false, NULL);
+}
+
 TEST(matmul_of_empty_axes)
 {
     for (int axis = 0; axis < 3; axis++) {

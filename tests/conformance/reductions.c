@@ -32,6 +32,9 @@ static problem random_problem(riffle_type type, riffle_fold fold)
     }
     if (on_cpu && random_below(4) == 0)
         shape[0] = 1 + random_below(40), shape[1] = 1 + random_below(300), shape[2] = 1;
+    if (on_cpu && random_below(6) == 0)
+        shape[0] = 1 + random_below(400), shape[1] = 1 + random_below(18),
+        shape[2] = 1 + random_below(9);
     size_t count = shape[0] * shape[1] * shape[2];
     problem own = {type,     fold,     shape[0],
                    shape[1], shape[2], .options = {true, 1, .parameters = random_parameters()}};

@@ -72,6 +72,36 @@ TEST(take_looks_up_items_and_fills)
     }
 }
 
+TEST(take_works_along_any_axis)
+{
+    for (size_t round = 0; round < 2 + (on_cpu ? effort : effort / 20); round++) {
+        size_t outer = 1 + random_below(9), length = 1 + random_below(50),
+               inner = 1 + random_below(3), count = random_length(30 * effort + 100),
+               step = 1 + random_below(2);
+        riffle_view items =
+                        riffle_view_nd(RIFFLE_U32, random_bytes(4 * outer * length * step * inner),
+                                       3, (size_t[]){outer, length * step, inner}),
+                    x = to_device(items),
+                    out = device_array(
+                        riffle_view_nd(RIFFLE_U32, NULL, 3, (size_t[]){outer, count, inner}));
+        x.shape[1] = length;
+        x.strides[1] *= (ptrdiff_t)step;
+        int64_t *indices = host_bytes(count * sizeof *indices),
+                *places = host_bytes(outer * count * sizeof *places);
+        for (size_t i = 0; i < count; i++)
+            indices[i] = (int64_t)random_below(length);
+        for (size_t i = 0; i < outer * count; i++)
+            places[i] = ((int64_t)(i / count * length) + indices[i % count]) * (int64_t)step;
+        CHECK_OK(riffle_take(stream, x, to_device(RIFFLE_VIEW(indices, count)), out,
+                             &(riffle_take_options){NULL, on_cpu ? random_parameters() : NULL, 1}));
+        CHECK(holds(out, gather(items.data, 4 * inner, places, outer * count)));
+        CHECK_FAILS(
+            riffle_take(stream, x, ON_DEVICE(int64_t, 0), out, &(riffle_take_options){.axis = 3}),
+            RIFFLE_ERROR_ARGUMENT, "has no axis 3");
+        release_arrays();
+    }
+}
+
 TEST(take_gives_rows_and_refuses_indices_out_of_range)
 {
     riffle_view x = shaped(ON_DEVICE(int32_t, 1, 2, 3, 4), 2, 2),

@@ -164,7 +164,9 @@ def test_every_pair_of_kinds_gives_numpys_result_or_a_type_error():
     numbers = [0, -1, 127, 128, 255, 256, -129, 2**31, 2**32, 2**62, 65519, 65520, 0.1, 1e300]
     operands = [np.array([1, 0, 7, 100]).astype(dtype) for dtype in [bool, *NUMBERS]]
     taken = 0
-    for a, b, name in itertools.product(operands, operands + numbers, [*BINARY, "divide"]):
+    for a, b, name in itertools.product(
+        operands, operands + numbers + [x[2] for x in operands], [*BINARY, "divide"]
+    ):
         for pair in (a, b), (b, a):
             before = a.copy()
             try:
@@ -174,6 +176,10 @@ def test_every_pair_of_kinds_gives_numpys_result_or_a_type_error():
             with np.errstate(all="ignore"):
                 assert_same(got, getattr(np, name)(*pair))
             assert_same(a, before)
+            if name == "maximum":
+                mask = a > 3
+                with np.errstate(all="ignore"):
+                    assert_same(riffle.where(mask, *pair), np.where(mask, *pair))
             taken += 1
     assert taken > 7000
 
@@ -277,7 +283,8 @@ def test_float_sums_agree_with_float64(device):
 
 @given(st.data(), st.sampled_from(["u1", "f2", "f4", "i8", "c16", "S3", "M8[s]"]), shapes)
 def test_select_and_take_equal_numpys(data, dtype, shape):
-    x = data.draw(arrays.arrays(dtype, shape)).T
+    x = data.draw(arrays.arrays(dtype, shape))
+    x = data.draw(st.sampled_from([x, x.T, x[::-2], x[..., ::2]]))
     mask = data.draw(arrays.arrays(bool, x.shape[: data.draw(st.integers(1, x.ndim))]))
     assert_same(riffle.select(x, mask), x[mask])
     axis = data.draw(st.none() | st.integers(-x.ndim, x.ndim - 1))
@@ -296,6 +303,11 @@ def test_select_and_take_on_a_device(device):
     assert_same(riffle.select(t.reshape(3, 2), [True, False, True]), np.float32([[0, 1], [4, 5]]))
     assert_same(riffle.take(t, [6, 1], fill=np.nan), np.float32([np.nan, 1]))
     assert_same(riffle.take(t, []), np.float32([]))
+    rows = t.reshape(2, 3)[::-1]
+    assert_same(riffle.take(rows, [2, 3], fill=9, axis=-1), np.float32([[5, 9], [2, 9]]))
+    assert_same(riffle.take(t[::-2], [2, 0]), np.float32([1, 5]))
+    with pytest.raises(ValueError, match="element 1 of indices"):
+        riffle.take(rows[:0], [0, 3], axis=1)
     names = riffle.tensor(np.array([b"abc", b"de"]), device)
     assert_same(riffle.take(names, [1, 2], fill=b"?"), np.array([b"de", b"?"], "S3"))
 

@@ -53,9 +53,10 @@ static void clear(const riffle_sweep_job *job, riffle_partials results, size_t w
                   size_t first_row)
 {
     size_t bytes = riffle_type_bytes(riffle_partial_type_of(job));
-    memset(results.values, 0, width * bytes);
-    for (size_t i = 0; job->fold != RIFFLE_SUM && i < width; i++)
-        results.values[i * bytes + bytes - 1] = (char)0x80; /* the lowest key */
+    if (job->fold == RIFFLE_SUM)
+        memset(results.values, 0, width * bytes);
+    else
+        riffle_kernels_for(bytes)->fill(results.values, width, ~riffle_highest_rank(bytes));
     for (size_t i = 0; results.indices && i < width; i++)
         results.indices[i] = (int64_t)first_row;
 }
@@ -63,7 +64,7 @@ static void clear(const riffle_sweep_job *job, riffle_partials results, size_t w
 /* Short rows are taken several side by side, as one that fills the vectors. A power of two. */
 static size_t rows_abreast(const riffle_sweep_job *job)
 {
-    return job->inner > ABREAST_COLUMNS ? 1 : (size_t)1 << floor_log2(ABREAST_COLUMNS / job->inner);
+    return (size_t)1 << floor_log2(min_size(ABREAST_COLUMNS / job->inner, job->length / 4));
 }
 
 /* Each of `wide` has the number of its turn of rows. The highest key wins, and then the lowest row.
@@ -172,6 +173,35 @@ static void reduce_share(void *context, size_t share, size_t first, size_t last)
     }
 }
 
+/* Matrices so small that setting each one up would take longer than folding it. */
+static bool has_small_matrices(const riffle_sweep_job *job)
+{
+    return job->outer > 1 && job->length <= LEAF_ROWS &&
+           job->length * job->inner <= RIFFLE_TILE / 2;
+}
+
+static void reduce_small_matrices(void *context, size_t share, size_t first, size_t last)
+{
+    const riffle_sweep *sweep = context;
+    const riffle_sweep_job *job = sweep->job;
+    riffle_type type = riffle_result_type(&job->program, 0), partial = riffle_partial_type_of(job);
+    size_t width = job->inner, elements = job->length * width, together = RIFFLE_TILE / elements;
+    riffle_evaluator evaluator;
+    riffle_partial_tile tile;
+    riffle_partials results = riffle_partials_in(&tile, job);
+    riffle_start_worker(&evaluator, sweep, share, RIFFLE_STORE);
+    for (size_t outer = first; outer < last; outer += together) {
+        size_t count = min_size(together, last - outer);
+        const char *x = riffle_evaluate(&evaluator, outer * elements, count * elements);
+        clear(job, results, count * width, 0);
+        for (size_t k = 0; k < count; k++, x += elements * riffle_type_bytes(type))
+            riffle_numbers(type)->fold_columns(job->fold, x, job->length, width, width,
+                                               riffle_partials_past(results, k * width, partial),
+                                               0);
+        riffle_write_results(job, results, outer * width, count * width);
+    }
+}
+
 static void join_parts(const riffle_sweep *sweep)
 {
     const riffle_sweep_job *job = sweep->job;
@@ -194,6 +224,11 @@ static void join_parts(const riffle_sweep *sweep)
 void riffle_reduce_columns(const riffle_sweep *sweep)
 {
     const riffle_sweep_job *job = sweep->job;
+    if (has_small_matrices(job)) {
+        riffle_parallel_shares(reduce_small_matrices, (void *)sweep, job->outer,
+                               min_size(sweep->threads, job->outer));
+        return;
+    }
     size_t tasks = job->outer * parts_of(job) * divide_up(job->inner, RIFFLE_TILE);
     riffle_parallel_shares(reduce_share, (void *)sweep, tasks, min_size(sweep->threads, tasks));
     if (parts_of(job) > 1) join_parts(sweep);

@@ -154,7 +154,9 @@ static void sort_whole(const riffle_sort_job *job, const riffle_sort_tuning *tun
     }
     char *from = riffle_element(job->columns->keys, batch->first, order->bytes),
          *to = riffle_element(job->out_keys, batch->first, order->bytes);
-    if (batch->rows > 1)
+    if (batch->length == 1)
+        memmove(to, from, batch->rows * order->bytes);
+    else if (batch->rows > 1)
         riffle_sort_short_rows(tuning, order, from, to, batch->rows, batch->length, scratch);
     else
         riffle_sort_keys(tuning, order, from, to, batch->length, scratch);

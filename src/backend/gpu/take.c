@@ -5,7 +5,8 @@ static size_t word_bytes_of(const riffle_sweep_job *job)
 {
     bool fills = job->capacity > job->length;
     return riffle_word_bytes(job->item_bytes * (fills ? 1 : job->inner) | job->items.offset |
-                             job->out.offset | job->fill.offset);
+                             job->out.offset | job->fill.offset |
+                             (size_t)(job->item_strides[0] | job->item_strides[1]));
 }
 
 static size_t item_words_of(const riffle_sweep_job *job)
@@ -18,7 +19,8 @@ static riffle_status plan_take(const riffle_device *device, const void *descript
 {
     const riffle_sweep_job *job = description;
     return riffle_gpu_plan_sweep(
-        device, job, riffle_blocks_for(plan, job->program.count * max_size(1, item_words_of(job))),
+        device, job,
+        riffle_blocks_for(plan, job->outer * job->program.count * max_size(1, item_words_of(job))),
         0, plan);
 }
 
@@ -28,8 +30,15 @@ static riffle_status launch(riffle_gpu_sweep *sweep)
     riffle_define_words(&sweep->variant, word_bytes_of(job));
     const riffle_address addresses[] = {job->items, job->out, job->fill,
                                         riffle_sweep_faults(sweep, RIFFLE_OP_TAKE)};
-    const uint64_t numbers[] = {job->length, job->capacity, item_words_of(job),
-                                job->item_bytes / word_bytes_of(job), job->bits};
+    const uint64_t numbers[] = {job->length,
+                                job->capacity,
+                                item_words_of(job),
+                                job->item_bytes / word_bytes_of(job),
+                                job->bits,
+                                job->outer,
+                                job->program.count,
+                                (uint64_t)job->item_strides[0],
+                                (uint64_t)job->item_strides[1]};
     return LAUNCH_SWEEP(sweep, "take", sweep->plan->tiles, addresses, numbers);
 }
 

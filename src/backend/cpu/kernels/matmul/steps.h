@@ -89,6 +89,10 @@ void STEP(multiply_bytes)
 void STEP(multiply_in_place)
 (const riffle_matmul_job *job, const window *columns, const product *rows);
 
+/* The total of that many first slabs, for one row of floats and one column. */
+float STEP(dot)
+(const riffle_matmul_job *job, size_t slabs);
+
 void STEP(describe_columns)
 (riffle_matmul_tile *tile, const window *columns, column_terms *terms);
 

@@ -98,7 +98,17 @@ static void multiply_slab(riffle_matmul_tile *tile, size_t first_word, size_t wo
 
 static void multiply_tile(riffle_matmul_tile *tile)
 {
-    size_t all_words = riffle_matmul_words(tile->job), done = 0;
+    const riffle_matmul_job *job = tile->job;
+    size_t all_words = riffle_matmul_words(job), done = 0;
+    if (job->rows * job->columns == 1 && !riffle_matmul_has_integers(job) &&
+        all_words > RIFFLE_SLAB_WORDS) {
+        /* The last slab goes the usual way, which finishes the result. */
+        size_t slabs = (all_words - 1) / RIFFLE_SLAB_WORDS;
+        float total = STEP(dot)
+        (job, slabs);
+        store(tile->totals, repeat_from(&total));
+        done = slabs * RIFFLE_SLAB_WORDS;
+    }
     do {
         size_t word_count = min_size(RIFFLE_SLAB_WORDS, all_words - done);
         if (!tile->keeps_rows || word_count < all_words) STEP(stage_a)
