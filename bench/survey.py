@@ -26,6 +26,8 @@ JOBS: dict[str, Callable[..., Any]] = {
     "add a long row": lambda m, x, s: m.add(rows(x, 700), s[:700]),
     "add a column": lambda m, x, s: m.add(rows(x, 30), s[: len(x) // 30, None]),
     "add, transposed": lambda m, x, s: m.add(rows(x, 700).T, rows(s, 700).T),
+    "add, three axes reversed": lambda m, x, s: m.add(cube(x).T, cube(s).T),
+    "add a scalar of NumPy's": lambda m, x, s: m.add(x, s[0]),
     "floor_divide": lambda m, x, s: m.floor_divide(x, 7),
     "maximum": lambda m, x, s: m.maximum(x, s),
     "less": lambda m, x, s: m.less(x, s),
@@ -42,12 +44,16 @@ JOBS: dict[str, Callable[..., Any]] = {
     "max": lambda m, x, s: m.max(x),
     "max of rows": lambda m, x, s: m.max(rows(x, 30), 1),
     "max of columns": lambda m, x, s: m.max(rows(x, 700), 0),
+    "max, three axes reversed": lambda m, x, s: m.max(cube(x).T, 0),
+    "argmax of few columns": lambda m, x, s: m.argmax(rows(x, 3), 0),
+    "argmax of small matrices": lambda m, x, s: m.argmax(rows(x, 6).reshape(-1, 3, 2), 1),
     "argmax": lambda m, x, s: m.argmax(s),
     "argmin of rows": lambda m, x, s: m.argmin(rows(x, 30), 1),
     "cumsum": lambda m, x, s: m.cumsum(x),
     "cumsum of short rows": lambda m, x, s: m.cumsum(rows(x, 3), 1),
     "cumsum of columns": lambda m, x, s: m.cumsum(rows(x, 700), 0),
     "take": lambda m, x, s: m.take(x, indices_for(x)),
+    "take two columns": lambda m, x, s: m.take(rows(x, 30), TWO_COLUMNS, axis=1),
     "select": lambda m, x, s: x[mask_for(x)] if m is np else m.select(x, mask_for(x)),
     "histogram": lambda m, x, s: m.histogram(x, 37, (0, 100)),
     "bincount": lambda m, x, s: m.bincount(x),
@@ -60,6 +66,7 @@ JOBS: dict[str, Callable[..., Any]] = {
     "unique": lambda m, x, s: m.unique(s),
     "union": lambda m, x, s: m.union1d(s, s[::3]) if m is np else m.union(s, s[::3]),
 }
+TWO_COLUMNS = np.array([7, 2])
 MASK, INDICES = rng.random(max(LENGTHS)) < 0.3, {n: rng.integers(0, n, n) for n in LENGTHS}
 
 
@@ -67,6 +74,10 @@ def rows(x: Any, length: int) -> Any:
     if len(x) < length:
         raise LookupError
     return x[: len(x) // length * length].reshape(-1, length)
+
+
+def cube(x: Any) -> Any:
+    return rows(x, 600).reshape(-1, 20, 30)
 
 
 def mask_for(x: Any) -> Any:

@@ -176,3 +176,13 @@ def test_the_commands_refuse_and_keep_the_output(run, tmp_path):
     )
     assert (tmp_path / "out.npy").read_text() == "precious"
     assert sorted(os.listdir(tmp_path)) == ["out.npy", "x.npy"]
+
+
+@pytest.mark.parametrize("repeats", [1, 2, 5, 40])
+@pytest.mark.parametrize("nudged", [0, 0.001, 0.3])
+def test_wide_keys_that_repeat_or_differ_in_their_last_bit_sort_stably(repeats, nudged):
+    rng = np.random.default_rng(repeats)
+    keys = rng.integers(-(2**62), 2**62, 3000)
+    x = rng.permutation(np.repeat(keys, rng.integers(1, repeats + 1, len(keys)) + (keys % 50 == 0)))
+    x += rng.random(len(x)) < nudged
+    np.testing.assert_array_equal(riffle.argsort(x), np.argsort(x, kind="stable"))

@@ -100,15 +100,41 @@ static void order_tied(const arranger *a, size_t column, char *slots, size_t cou
     }
 }
 
+/* Where wide keys repeat, most ties are between equal ones, which are in order already. This reads
+ * on without waiting for each, until ties thin out or one is not, and gives the start of that run.
+ */
+static size_t skip_equal_keys(const arranger *a, const char *keys, const char *slots, size_t begin,
+                              size_t count)
+{
+    enum { LONGEST_GAP = 16 };
+    const uint64_t mask = a->index_mask;
+    uint64_t slot = load_slot(slots, begin), key = load_slot(keys, slot & mask);
+    size_t i = begin + 1;
+    for (size_t tied = i; i < count && i - tied < LONGEST_GAP; i++) {
+        __builtin_prefetch(keys +
+                           8 * (load_slot(slots, min_size(i + GATHER_AHEAD, count - 1)) & mask));
+        uint64_t next_slot = load_slot(slots, i), next_key = load_slot(keys, next_slot & mask);
+        size_t ties = -(size_t)((slot ^ next_slot) <= mask);
+        if (ties & (key ^ next_key)) return begin;
+        begin += (i - begin) & ~ties;
+        tied += (i - tied) & ties;
+        slot = next_slot, key = next_key;
+    }
+    return i == count ? count - 1 : begin;
+}
+
 /* The slots are sorted within each row. */
 static void break_ties(const arranger *a, size_t column, char *slots, size_t count,
                        size_t row_length)
 {
     unsigned index_bits = a->arrangement->format.index_bits;
+    bool skips = row_length == count && column + 1 == a->arrangement->column_count &&
+                 a->arrangement->columns[column].order.bytes == 8;
     for (size_t begin = 0, end; column < a->arrangement->column_count && begin + 1 < count;
          begin = end) {
         begin += riffle_kernels_for(8)->find_tie(slots + 8 * begin, count - begin, index_bits);
         if (begin == count) return;
+        if (skips) begin = skip_equal_keys(a, keys_of(a->arrangement, column), slots, begin, count);
         size_t row_end = row_length == count ? count : (begin / row_length + 1) * row_length;
         for (end = begin + 1;
              end < row_end && (load_slot(slots, begin) ^ load_slot(slots, end)) >> index_bits == 0;)
