@@ -25,21 +25,21 @@ static size_t slot_bytes(const riffle_program *program)
     return RIFFLE_TILE * program->widest + CACHE_LINE;
 }
 
+static size_t band_bytes(const riffle_program *program, size_t s)
+{
+    const riffle_step *step = &program->steps[s];
+    return step->code == RIFFLE_STEP_LOAD
+               ? riffle_band_bytes(&program->arrays[step->array], riffle_type_bytes(step->type))
+               : 0;
+}
+
 size_t riffle_evaluator_scratch(const riffle_program *program)
 {
     size_t bytes = places_bytes(program) + program->slot_count * slot_bytes(program) +
                    program->given_count * GROUP_BYTES;
-    for (const riffle_step *step = program->steps; step < program->steps + program->step_count;
-         step++)
-        if (step->code == RIFFLE_STEP_LOAD && program->arrays[step->array].rank)
-            bytes +=
-                riffle_band_bytes(&program->arrays[step->array], riffle_type_bytes(step->type));
+    for (size_t s = 0; program->count >= RIFFLE_LEAST_BANDED && s < program->step_count; s++)
+        bytes += band_bytes(program, s);
     return bytes > RIFFLE_EVALUATOR_ROOM ? bytes : 0;
-}
-
-static char *slot_of(const riffle_evaluator *evaluator, const riffle_step *step)
-{
-    return evaluator->slots + step->slot * slot_bytes(evaluator->program);
 }
 
 static riffle_step_kernel *kernel_for(riffle_step_code code, riffle_type type, riffle_type result)
@@ -86,6 +86,56 @@ static riffle_instruction *find_last_store(const riffle_evaluator *evaluator)
     return NULL;
 }
 
+static void start_bands(riffle_evaluator *evaluator, char *room)
+{
+    for (size_t s = 0; s < evaluator->program->step_count; s++) {
+        size_t bytes = band_bytes(evaluator->program, s);
+        if (bytes) evaluator->places[s].band = riffle_start_band(room);
+        room += bytes;
+    }
+}
+
+/* Returns the end of the groups. It works on copies, which no store to a place can change. */
+static char *find_places(riffle_evaluator *evaluator, bool *has_repeats)
+{
+    const riffle_program program = *evaluator->program;
+    const size_t stride = slot_bytes(&program);
+    const bool stores = evaluator->storing == RIFFLE_STORE;
+    place *places = evaluator->places;
+    char *slots = evaluator->slots, *group = slots + program.slot_count * stride;
+    for (size_t s = 0; s < program.step_count; s++) {
+        const riffle_step step = program.steps[s];
+        const riffle_program_array *array =
+            step.array == RIFFLE_NO_ARRAY ? NULL : &program.arrays[step.array];
+        place *own = &places[s];
+        bool is_load = step.code == RIFFLE_STEP_LOAD;
+        char *slot = slots + step.slot * stride;
+        *own = (place){(uintptr_t)slot, slot, .bytes = (uint8_t)riffle_type_bytes(step.type)};
+        if (step.code > RIFFLE_STEP_CAST) {
+            own->tail = group;
+            group += GROUP_BYTES;
+        }
+        if (step.code == RIFFLE_STEP_CONSTANT ||
+            (array && is_load && riffle_is_one_element(array))) {
+            own->base = (uintptr_t)own->tail;
+            own->repeats = *has_repeats = true;
+            own->bits = array ? (uint64_t)riffle_load_signed(riffle_host_pointer(array->address),
+                                                             own->bytes)
+                              : step.bits;
+        } else if (array && (is_load ? !array->rank : stores)) {
+            own->base = (uintptr_t)riffle_host_pointer(array->address);
+            own->stride = own->bytes;
+        }
+        if (step.code > RIFFLE_STEP_CAST) continue;
+        own->kernel = kernel_for(step.code, step.operand_type, step.type);
+        unsigned moving = 0;
+        for (size_t k = 0; k < riffle_operand_count(step.code); k++)
+            moving |= (unsigned)!places[step.operands[k]].repeats << k;
+        own->moving = (uint8_t)moving;
+    }
+    return group;
+}
+
 void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *program,
                             riffle_storing storing, char *scratch)
 {
@@ -94,41 +144,10 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
     evaluator->places = (place *)room;
     evaluator->slots = room + places_bytes(program);
     evaluator->storing = storing;
-    evaluator->computed_steps = 0;
+    evaluator->computed_steps = (size_t)(program->step_count - program->given_count);
     bool has_repeats = false;
-    char *group = evaluator->slots + program->slot_count * slot_bytes(program);
-    for (size_t s = 0; s < program->step_count; s++) {
-        const riffle_step *step = &program->steps[s];
-        const riffle_program_array *array =
-            step->array == RIFFLE_NO_ARRAY ? NULL : &program->arrays[step->array];
-        place *own = &evaluator->places[s];
-        bool is_load = step->code == RIFFLE_STEP_LOAD;
-        char *slot = slot_of(evaluator, step);
-        *own = (place){(uintptr_t)slot, slot, .bytes = (uint8_t)riffle_type_bytes(step->type)};
-        if (step->code > RIFFLE_STEP_CAST) {
-            own->tail = group;
-            group += GROUP_BYTES;
-            size_t bytes = array && array->rank ? riffle_band_bytes(array, own->bytes) : 0;
-            if (bytes) own->band = riffle_start_band(group);
-            group += bytes;
-        }
-        if (step->code == RIFFLE_STEP_CONSTANT ||
-            (array && is_load && riffle_is_one_element(array))) {
-            own->base = (uintptr_t)own->tail;
-            own->repeats = has_repeats = true;
-            own->bits = array ? (uint64_t)riffle_load_signed(riffle_host_pointer(array->address),
-                                                             own->bytes)
-                              : step->bits;
-        } else if (array && (is_load ? !array->rank : storing == RIFFLE_STORE)) {
-            own->base = (uintptr_t)riffle_host_pointer(array->address);
-            own->stride = own->bytes;
-        }
-        if (step->code > RIFFLE_STEP_CAST) continue;
-        own->kernel = kernel_for(step->code, step->operand_type, step->type);
-        for (size_t k = 0; k < riffle_operand_count(step->code); k++)
-            own->moving |= (uint8_t)(!evaluator->places[step->operands[k]].repeats << k);
-        evaluator->computed_steps++;
-    }
+    room = find_places(evaluator, &has_repeats);
+    if (program->count >= RIFFLE_LEAST_BANDED) start_bands(evaluator, room);
     evaluator->looks_ahead = (evaluator->computed_steps > 1 || storing == RIFFLE_STREAM_STORES) &&
                              program->count * program->widest * program->array_count >
                                  riffle_this_cpu.private_cache_bytes;

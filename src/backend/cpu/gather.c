@@ -66,13 +66,7 @@ static void gather_lines(const riffle_program_array *array, size_t bytes, size_t
 
 /* A matrix that lies by columns, as a data frame's does, has its rows transposed many at a time: in
  * the tile if they are short, and else in a band, whose pieces are filled when they are wanted. */
-enum {
-    LEAST_ROWS = 16,
-    MOST_PIECES = 64,
-    MOST_BAND_BYTES = 1 << 20,
-    LEAST_BAND_ROWS = 4,
-    LEAST_BANDED = 16384
-};
+enum { LEAST_ROWS = 16, MOST_PIECES = 64, MOST_BAND_BYTES = 1 << 20, LEAST_BAND_ROWS = 4 };
 
 struct riffle_band {
     size_t first_rows[MOST_PIECES];
@@ -102,9 +96,7 @@ size_t riffle_band_bytes(const riffle_program_array *array, size_t bytes)
 {
     size_t width = array->shape[1];
     return lies_by_columns(array, bytes) && width > RIFFLE_TILE / LEAST_ROWS &&
-                   width <= MOST_PIECES * RIFFLE_TILE &&
-                   band_rows(array, bytes) >= LEAST_BAND_ROWS &&
-                   array->shape[0] * width >= LEAST_BANDED
+                   width <= MOST_PIECES * RIFFLE_TILE && band_rows(array, bytes) >= LEAST_BAND_ROWS
                ? sizeof(riffle_band) + band_rows(array, bytes) * row_bytes(array, bytes)
                : 0;
 }

@@ -7,6 +7,9 @@
 /* Some whole rows of a wide matrix that lies by columns, kept from one tile to the next. */
 typedef struct riffle_band riffle_band;
 
+/* Fewer elements stay in the cache anyway. */
+#define RIFFLE_LEAST_BANDED ((size_t)16384)
+
 /* A multiple of the cache line; 0 if the array needs none. */
 size_t riffle_band_bytes(const riffle_program_array *array, size_t bytes);
 riffle_band *riffle_start_band(char *room);

@@ -114,7 +114,8 @@ static riffle_instruction with_inlined(const translator *own, riffle_register_co
                                 step->operands[side]};
 }
 
-static void emit(translator *own, riffle_register_code code, size_t source, bool takes_operand)
+ALWAYS_INLINE void emit(translator *own, riffle_register_code code, size_t source,
+                        bool takes_operand)
 {
     const riffle_place *place = &own->places[source];
     if (takes_operand && place->is_inlined) {
@@ -136,7 +137,7 @@ static void store_latest(translator *own)
 }
 
 /* Stores the latest value, unless only the step `next` needs it and gets it from the registers. */
-static void put_away(translator *own, size_t next)
+ALWAYS_INLINE void put_away(translator *own, size_t next)
 {
     if (own->latest == RIFFLE_NO_STEP) return;
     const riffle_step *latest = &own->program->steps[own->latest];
@@ -147,7 +148,7 @@ static void put_away(translator *own, size_t next)
     if (!is_passed_on) store_latest(own);
 }
 
-static void translate_run(translator *own, size_t first, size_t last)
+ALWAYS_INLINE void translate_run(translator *own, size_t first, size_t last)
 {
     own->latest = RIFFLE_NO_STEP;
     for (size_t s = first; s <= last; s++) {

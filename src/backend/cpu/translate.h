@@ -17,8 +17,10 @@ typedef struct riffle_place {
     uint8_t moving;    /* as its kernel wants it */
     uint16_t last_run; /* the last step of the run that this one starts, or 0 */
     riffle_step_kernel *kernel;
-    struct riffle_band *band;
-    riffle_instruction *instructions; /* of that run */
+    union {
+        riffle_instruction *instructions; /* of that run */
+        struct riffle_band *band;         /* of a load, or null */
+    };
 } riffle_place;
 
 /* For a step: a load, the arithmetic, settling a NaN, a store and an end. An array that is read has
