@@ -41,6 +41,11 @@ def streaming(dtype: Any, count: int) -> Iterator[Comparison]:
         ),
         "select": (riffle.select, polars.Series.filter, torch.masked_select),
     }
+    # Plain passes over no more bytes than the job has.
+    passes = {
+        "sum": lambda given, *_: given[0].view(np.uint32).max(),
+        "select": lambda given, *_: np.maximum(given[0][: count // 2], given[0][count // 2 :]),
+    }
     for (job, functions), (place, peer) in itertools.product(
         jobs.items(), [(1, "Polars"), (2, "torch")]
     ):
@@ -52,7 +57,7 @@ def streaming(dtype: Any, count: int) -> Iterator[Comparison]:
                 arrays,
                 lambda *given, ours=functions[0]: ours(*given[0]),
                 lambda *given, theirs=functions[place], place=place: theirs(*given[place]),
-                (lambda given, *_: given[0].view(np.uint32).max()) if job == "sum" else None,
+                passes.get(job),
             )
 
 

@@ -103,7 +103,8 @@ typedef struct riffle_number_kernels {
     void (*run_in_registers)(const riffle_instruction *instructions, size_t groups);
     size_t register_bytes; /* that it takes through the instructions at a time */
     /* Only for unsigned integers. Returns how many it kept, and may clobber the rest of `count`. */
-    size_t (*keep)(const char *mask, const char *x, size_t count, char *out);
+    size_t (*keep)(const char *mask, const char *x, size_t count, char *out,
+                   size_t lookahead_bytes);
 } riffle_number_kernels;
 
 #endif

@@ -47,8 +47,10 @@ static size_t keep(const char *mask, const char *items, size_t bytes, size_t cou
         return kept;
     }
     const riffle_number_kernels *kernels = riffle_numbers(riffle_integer_type(bytes, false));
-    if (room >= count && !staged->streams) return kernels->keep(mask, items, count, out);
-    kept = kernels->keep(mask, items, count, staged->bytes + staged->held);
+    /* What is not streamed comes from a cache, and so sooner. */
+    size_t ahead = RIFFLE_LOOKAHEAD_BYTES / (staged->streams ? 1 : 3);
+    if (room >= count && !staged->streams) return kernels->keep(mask, items, count, out, ahead);
+    kept = kernels->keep(mask, items, count, staged->bytes + staged->held, ahead);
     if (!room) return kept;
     char *to = out - staged->held;
     size_t ready = staged->held + min_size(kept, room) * bytes;

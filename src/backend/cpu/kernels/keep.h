@@ -4,18 +4,18 @@
 
 #include "backend/cpu/simd/byte_masks.h"
 
-static size_t keep(const char *mask, const char *x, size_t count, char *out)
+static size_t keep(const char *mask, const char *x, size_t count, char *out, size_t lookahead_bytes)
 {
     size_t kept = 0, i = 0;
     for (; i + FLAGS_AT_ONCE <= count; i += FLAGS_AT_ONCE) {
         flags chosen = load_flags(mask + i);
-        prefetch((uintptr_t)mask + i + RIFFLE_LOOKAHEAD_BYTES / LANE_BYTES);
+        prefetch((uintptr_t)mask + i + lookahead_bytes / LANE_BYTES);
 #pragma GCC unroll 8
         for (size_t k = 0; k < FLAGS_AT_ONCE; k += LANES) {
             if (VECTOR_BYTES >= 32 && k * LANE_BYTES % CACHE_LINE == 0)
-                prefetch((uintptr_t)x + (i + k) * LANE_BYTES + RIFFLE_LOOKAHEAD_BYTES);
+                prefetch((uintptr_t)x + (i + k) * LANE_BYTES + lookahead_bytes);
             if (VECTOR_BYTES >= 32 && k * LANE_BYTES % (2 * CACHE_LINE) == 0)
-                prefetch((uintptr_t)out + kept * LANE_BYTES + RIFFLE_LOOKAHEAD_BYTES / 3);
+                prefetch((uintptr_t)out + kept * LANE_BYTES + lookahead_bytes / 2);
             vec_keep(vec_load(x + (i + k) * LANE_BYTES), mask_of_flags(chosen, k),
                      out + kept * LANE_BYTES);
             kept += count_flags(chosen, k);
