@@ -6,9 +6,11 @@
 #define EACH_TURN                               \
     for (size_t done = 0, i = 0; done < length; \
          done += TURN * WIDE_LANES, i = min_size(done, length - TURN * WIDE_LANES))
-#define KNOCK_OUT(winner, all)                                                        \
-    _Pragma("GCC unroll 8") for (size_t k = TURN - 1; k > 0; k--)(all)[(k - 1) / 2] = \
-        winner((all)[(k - 1) / 2], (all)[k])
+#define UNROLLED_TURN _Pragma("GCC unroll 8")
+#define KNOCK_OUT(winner, all)            \
+    UNROLLED_TURN                         \
+    for (size_t k = TURN - 1; k > 0; k--) \
+    (all)[(k - 1) / 2] = winner((all)[(k - 1) / 2], (all)[k])
 #define EACH_WIDE_LANE \
     ROLLED             \
     for (size_t l = 0; l < WIDE_LANES; l++)
@@ -24,14 +26,12 @@ ALWAYS_INLINE SIGNED NAMED(best_of_many)(const char *x, size_t length, bool lowe
     NUMBER best[WIDE_LANES];
     UNSIGNED signs[WIDE_LANES], missing[WIDE_LANES];
     EACH_WIDE_LANE
-    best[l] = AT(NUMBER, x, l), signs[l] = AT(UNSIGNED, x, l), missing[l] = 0;
-    EACH_TURN
-    {
+        best[l] = AT(NUMBER, x, l), signs[l] = AT(UNSIGNED, x, l), missing[l] = 0;
+    EACH_TURN {
         if (looks_ahead) fetch_ahead(x + i * LANE_BYTES, TURN * WIDTH);
-        EACH_WIDE_LANE
-        {
+        EACH_WIDE_LANE {
             NUMBER terms[TURN];
-#pragma GCC unroll 8
+            UNROLLED_TURN
             for (size_t k = 0; k < TURN; k++) {
                 terms[k] = AT(NUMBER, x, i + k * WIDE_LANES + l);
                 if (!tie)
@@ -43,8 +43,7 @@ ALWAYS_INLINE SIGNED NAMED(best_of_many)(const char *x, size_t length, bool lowe
         }
     }
     SIGNED key = SIGN_BIT;
-    EACH_WIDE_LANE
-    {
+    EACH_WIDE_LANE {
         UNSIGNED bits = REINTERPRET(NUMBER, UNSIGNED, best[l]);
         if (!tie) bits = (bits & TOP_KEY) | (signs[l] & ~(UNSIGNED)TOP_KEY);
         SIGNED own =
@@ -59,14 +58,12 @@ ALWAYS_INLINE SIGNED NAMED(best_of_many)(const char *x, size_t length, bool lowe
 {
     SIGNED best[WIDE_LANES], key = SIGN_BIT;
     EACH_WIDE_LANE
-    best[l] = SIGN_BIT;
-    EACH_TURN
-    {
+        best[l] = SIGN_BIT;
+    EACH_TURN {
         if (looks_ahead) fetch_ahead(x + i * LANE_BYTES, TURN * WIDTH);
-        EACH_WIDE_LANE
-        {
+        EACH_WIDE_LANE {
             SIGNED keys[TURN];
-#pragma GCC unroll 8
+            UNROLLED_TURN
             for (size_t k = 0; k < TURN; k++)
                 keys[k] = NAMED(key)(AT(NUMBER, x, i + k * WIDE_LANES + l), lowest ? -1 : 0, tie);
             KNOCK_OUT(MAX, keys);
@@ -74,7 +71,7 @@ ALWAYS_INLINE SIGNED NAMED(best_of_many)(const char *x, size_t length, bool lowe
         }
     }
     EACH_WIDE_LANE
-    key = MAX(best[l], key);
+        key = MAX(best[l], key);
     return key;
 }
 #endif

@@ -129,16 +129,18 @@ ALWAYS_INLINE void sum_block(loose_vector *sums, const lane_vector *values, size
 #define LIST_WITH_OPERAND(CODE) \
     LIST_HANDLER(CODE)          \
     LIST(CODE, NUMBER, CODE##_number)
-#define LIST_WITH_BOTH(CODE) \
-    LIST(CODE, ARRAY_PLUS_NUMBER, CODE##_sum) LIST(CODE, ARRAY_TIMES_NUMBER, CODE##_product)
+#define LIST_WITH_BOTH(CODE)                  \
+    LIST(CODE, ARRAY_PLUS_NUMBER, CODE##_sum) \
+    LIST(CODE, ARRAY_TIMES_NUMBER, CODE##_product)
 
-#define ALL_HANDLERS                                               \
-    EACH_WITH_OPERAND(LIST_WITH_OPERAND)                           \
-    EACH_WITH_BOTH(LIST_WITH_BOTH) EACH_WITH_NOTHING(LIST_HANDLER) \
-    LIST_HANDLER(STORE)                                            \
-    LIST_HANDLER(SETTLE_AND_STORE)                                 \
-    LIST_HANDLER(SUM)                                              \
-    LIST_HANDLER(PREFETCH)                                         \
+#define ALL_HANDLERS                     \
+    EACH_WITH_OPERAND(LIST_WITH_OPERAND) \
+    EACH_WITH_BOTH(LIST_WITH_BOTH)       \
+    EACH_WITH_NOTHING(LIST_HANDLER)      \
+    LIST_HANDLER(STORE)                  \
+    LIST_HANDLER(SETTLE_AND_STORE)       \
+    LIST_HANDLER(SUM)                    \
+    LIST_HANDLER(PREFETCH)               \
     LIST_HANDLER(END)
 
 #define HANDLE(label, CODE, other)                                     \
