@@ -40,6 +40,12 @@ const char *riffle_memory_kind_name(riffle_memory_kind kind)
     return names[(unsigned)kind < COUNT_OF(names) ? kind : 0];
 }
 
+static void note_use(riffle_device_memory *state, size_t bytes)
+{
+    state->usage.used_bytes += bytes;
+    state->peak_bytes = max_size(state->peak_bytes, state->usage.used_bytes);
+}
+
 static riffle_status system_allocate(void *context, riffle_device *device, size_t bytes,
                                      riffle_memory *memory)
 {
@@ -47,9 +53,9 @@ static riffle_status system_allocate(void *context, riffle_device *device, size_
     *memory = (riffle_memory){.bytes = bytes};
     if (bytes > device->info.memory_bytes * 16) return riffle_fail_memory(bytes);
     TRY(device->backend->allocate(device, memory));
-    riffle_memory_usage *usage = &lock(device)->usage;
-    usage->used_bytes += bytes;
-    usage->system_allocations++;
+    riffle_device_memory *state = lock(device);
+    note_use(state, bytes);
+    state->usage.system_allocations++;
     unlock();
     return RIFFLE_OK;
 }
@@ -135,7 +141,7 @@ static bool take_cached(riffle_device *device, size_t rounded, riffle_memory *me
         entry->memory.handle = NULL;
         push(&state->spare_entries, entry);
         state->usage.cached_bytes -= rounded;
-        state->usage.used_bytes += rounded;
+        note_use(state, rounded);
     }
     unlock();
     return entry;
@@ -150,14 +156,29 @@ static riffle_status allocate_or_make_room(void *context, riffle_device *device,
     return system_allocate(context, device, bytes, memory);
 }
 
+/* Blocks of sizes that never come again would pile up to the limit, in each of many processes. So
+ * the cache starts afresh rather than hold far more than was ever in use at once. */
+static bool would_hoard(riffle_device *device, size_t bytes)
+{
+    enum { SLACK_BYTES = 64 << 20 };
+    riffle_device_memory *state = lock(device);
+    size_t used = state->usage.used_bytes + bytes;
+    bool would =
+        used + state->usage.cached_bytes > 2 * max_size(state->peak_bytes, used) + SLACK_BYTES;
+    unlock();
+    return would;
+}
+
 static riffle_status caching_allocate(void *context, riffle_device *device, size_t bytes,
                                       riffle_memory *memory)
 {
     /* A block that is a large part of the device cannot afford to be rounded up. */
     bool rounds = bytes <= device->info.memory_bytes / 8;
     size_t rounded = rounds ? class_bytes(max_size(bytes, 1)) : bytes;
-    if (!(rounds && take_cached(device, rounded, memory)))
+    if (!(rounds && take_cached(device, rounded, memory))) {
+        if (would_hoard(device, rounded)) riffle_empty_cache(device);
         TRY(allocate_or_make_room(context, device, rounded, memory));
+    }
     if (memory->kind == RIFFLE_MEMORY_HOST) {
         poison(memory->handle, rounded);
         unpoison(memory->handle, bytes);

@@ -70,6 +70,7 @@ typedef struct riffle_backend {
 typedef struct riffle_device_memory {
     riffle_allocator allocator;
     riffle_memory_usage usage;
+    size_t peak_bytes; /* in use at once */
     bool has_limit;
     struct riffle_cached_memory *cached[RIFFLE_SIZE_CLASSES], *spare_entries;
 } riffle_device_memory;

@@ -2,6 +2,8 @@
 
 import itertools
 import operator
+import subprocess
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -201,6 +203,20 @@ def test_large_results_own_their_memory_and_reuse_it():
     with pytest.raises(MemoryError):
         riffle.negative(np.broadcast_to(1.0, 2**50))
     assert np._core.multiarray.get_handler_name(np.empty(10**6)) == "default_allocator"
+
+
+def test_results_of_ever_new_sizes_do_not_pile_up():
+    script = """
+import mmap, numpy as np, riffle
+def resident():
+    return int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE
+x = np.ones(5_000_000)
+before = resident()
+for length in range(300_000, len(x), 50_000):
+    riffle.add(x[:length], 1)
+    assert resident() - before < 2.4 * x.nbytes + 2**26
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_an_array_leaves_its_operators_to_a_tensor():
