@@ -150,7 +150,7 @@ def common_arrays(inputs: Sequence[object], names: Sequence[str]) -> list[Array]
 
 def common_keys(inputs: Sequence[object], names: Sequence[str]) -> tuple[Array, ...]:
     """Beside an array of byte strings, `bytes` is one more of them, and not a buffer."""
-    if [x for x in inputs if isinstance(x, bytes)]:
+    if any(isinstance(x, bytes) for x in inputs):
         dtypes = [as_array(x, name).dtype for x, name in zip(inputs, names, strict=True)]
         kind = next((dtype.kind for dtype in dtypes if _is_string(dtype)), None)
         inputs = [np.array(x, kind) if kind and isinstance(x, bytes) else x for x in inputs]

@@ -1,5 +1,6 @@
 """Reductions, scans and histograms."""
 
+import builtins
 import math
 from typing import Any, Literal
 
@@ -115,6 +116,5 @@ def bincount(x: Any, length: int | None = None, *, out: Any = None) -> Any:
         x = _numbers(x)
     if length is None:
         counts = x.dtype.kind in "biu" and 0 not in x.shape
-        highest = int(_core.reduce(_MAX, x, None, None)) if counts else -1
-        length = highest + 1 if highest >= 0 else int(counts)
+        length = builtins.max(int(_core.reduce(_MAX, x, None, None)), 0) + 1 if counts else 0
     return _core.histogram(x, out, length)

@@ -13,8 +13,7 @@ bool riffle_start_thread(void *(*function)(void *), void *argument);
 typedef void riffle_task(void *context, size_t index);
 
 /* Runs task(context, 0..count) and returns when all are done. The caller takes part, and does
- * everything if no other thread is free, so tasks must not wait for each
- * other. */
+ * everything if no other thread is free, so tasks must not wait for each other. */
 void riffle_parallel(riffle_task *task, void *context, size_t count);
 
 typedef void riffle_share_task(void *context, size_t share, size_t begin, size_t end);

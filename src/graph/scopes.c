@@ -3,7 +3,7 @@
  * A node joins the chains of its scope that it follows in lockstep, and they become one, which now
  * runs where that node stands. A chain that some other node follows is closed, so it never moves
  * past that node. A device cannot wait within a launch, so there such a node begins a new scope; on
- * the CPU it does so only if either of the two needs all threads. */
+ * the CPU it does so only if either of the two needs several threads. */
 #include "graph/graph.h"
 
 enum { MOST_CHAIN_NODES = 256, MOST_SCOPE_CHAINS = 4096 };

@@ -34,7 +34,8 @@ size_t riffle_evaluator_scratch(const riffle_program *program);
 void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *program,
                             riffle_storing storing, char *scratch);
 
-/* Computes up to RIFFLE_TILE elements. `incoming` has as many, if the program takes any. */
+/* Computes up to RIFFLE_TILE elements, or more where the evaluator `takes_any_count` or the program
+ * only reads. `incoming` has as many, if the program takes any. */
 void riffle_evaluate_with(riffle_evaluator *evaluator, size_t begin, size_t count,
                           const char *incoming);
 
