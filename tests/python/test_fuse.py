@@ -1,7 +1,9 @@
 """Streams, events and fused functions."""
 
+import functools
 import gc
 import json
+import random
 import subprocess
 import threading
 import weakref
@@ -37,6 +39,34 @@ def test_fused_equals_unfused(device):
         assert_same(got[name], expected[name])
     for ours, theirs in zip(got["best"], expected["best"], strict=True):
         assert_same(ours, theirs)
+
+
+def random_formula(module, seed, *values):
+    """Uses its values again and again, so that they compete for the registers."""
+    choose, values = random.Random(seed).choice, list(values)
+    names = ["add", "subtract", "multiply", "negative", "abs"]
+    names += ["divide", "minimum", "sqrt"] * (values[0].dtype.kind == "f")
+    for _ in range(choose(range(2, 14))):
+        name = choose(names[:3] + names)
+        operands = [choose([values[-1], choose(values)]), choose([choose([2, 3]), *values[-5:]])]
+        unary = name in ("negative", "abs", "sqrt")
+        values.append(
+            getattr(module, name)(*operands[:1] if unary else operands[:: choose([1, -1])])
+        )
+    return values[-1], choose(values[-2:])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8"])
+def test_random_formulas_give_what_numpy_does(dtype):
+    for seed in range(400):
+        count = rng.integers(1, [200, 5000, 5000, 120_000][seed % 4])
+        arrays = [rng.uniform(-9, 9, count + 1).astype(dtype)[1:] for _ in range(3)]
+        formula = functools.partial(random_formula, riffle, seed)
+        with np.errstate(all="ignore"):
+            expected = random_formula(np, seed, *arrays)
+        assert_same(riffle.fuse(formula)(*arrays), expected)
+        total = riffle.fuse(lambda *x, formula=formula: riffle.sum(formula(*x)[0]))(*arrays)
+        assert_same(total, riffle.sum(expected[0]))
 
 
 def test_numpy_arrays_give_numpy_arrays_and_may_be_changed_in_place():

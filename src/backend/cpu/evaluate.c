@@ -74,7 +74,7 @@ static riffle_instruction *find_last_store(const riffle_evaluator *evaluator)
     if (program->results[0] != last || step->array != RIFFLE_NO_ARRAY ||
         !riffle_is_float(step->type) ||
         riffle_numbers(RIFFLE_U32)->register_bytes <
-            8 * RIFFLE_SUM_LANES * evaluator->places[last].bytes)
+            4 * RIFFLE_SUM_LANES * evaluator->places[last].bytes)
         return NULL;
     for (size_t s = 0; s < last; s++) {
         if (evaluator->places[s].last_run != last) continue;
@@ -84,6 +84,23 @@ static riffle_instruction *find_last_store(const riffle_evaluator *evaluator)
         return store;
     }
     return NULL;
+}
+
+/* Whether the program is one pass, in which only the last step's value may need a slot. */
+static bool is_one_pass_in_arrays(const riffle_evaluator *evaluator)
+{
+    const place *places = evaluator->places, *pass = NULL;
+    size_t last = evaluator->program->step_count - 1U;
+    for (const place *own = places; own <= places + last; own++) {
+        if (!own->kernel && !own->stride && !own->repeats) return false;
+        if (own->kernel && !pass) pass = own;
+    }
+    if (!pass || evaluator->computed_steps == 1) return pass == places + last;
+    if (pass->last_run != last) return false;
+    const riffle_instruction *next = pass->instructions;
+    while (next->source == RIFFLE_NO_STEP || (next->source != last && places[next->source].stride))
+        next++;
+    return next->source == last;
 }
 
 static void start_bands(riffle_evaluator *evaluator, char *room)
@@ -157,9 +174,10 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
                          evaluator->looks_ahead);
     evaluator->last_store = evaluator->computed_steps > 1 ? find_last_store(evaluator) : NULL;
     if (has_repeats) fill_groups(evaluator);
-    evaluator->takes_any_count = evaluator->computed_steps == 1;
-    for (size_t s = 0; evaluator->takes_any_count && s < program->step_count; s++)
-        evaluator->takes_any_count = evaluator->places[s].stride || evaluator->places[s].repeats;
+    bool needs_no_tiles = program->count > RIFFLE_TILE && is_one_pass_in_arrays(evaluator);
+    evaluator->takes_any_count =
+        needs_no_tiles && evaluator->places[program->step_count - 1].stride;
+    evaluator->most_summed = !evaluator->last_store ? 0 : needs_no_tiles ? RIFFLE_MOST_SUMMED : 1;
     evaluator->passes = 0;
     for (size_t s = 0; evaluator->looks_ahead && s < program->step_count;
          s = max_size(s, evaluator->places[s].last_run) + 1)
@@ -285,16 +303,15 @@ void riffle_evaluate_with(riffle_evaluator *evaluator, size_t begin, size_t coun
         evaluator->results[r] = at(&places[program->results[r]], begin);
 }
 
-bool riffle_evaluate_into_sums(riffle_evaluator *evaluator, size_t begin, char *sums)
+void riffle_evaluate_into_sums(riffle_evaluator *evaluator, size_t begin, size_t tiles, char *sums)
 {
     riffle_instruction *store = evaluator->last_store;
-    if (!store) return false;
     const riffle_instruction usual = *store;
-    *store = (riffle_instruction){
-        (uintptr_t)sums, 0, RIFFLE_CODE_IN_FORM(RIFFLE_DO_SUM, RIFFLE_OF_ARRAY), RIFFLE_NO_STEP};
-    run_groups(evaluator, begin, RIFFLE_TILE);
+    *store = (riffle_instruction){(uintptr_t)sums, 0,
+                                  RIFFLE_CODE_IN_FORM(RIFFLE_DO_SUM_AND_END, RIFFLE_OF_ARRAY),
+                                  RIFFLE_NO_STEP};
+    run_groups(evaluator, begin, tiles * RIFFLE_TILE);
     *store = usual;
-    return true;
 }
 
 /* On exactly `count` elements of one or two arrays. */

@@ -23,7 +23,8 @@ typedef struct riffle_evaluator {
     size_t computed_steps, passes; /* a run of steps is one pass */
     riffle_storing storing;
     bool looks_ahead;
-    bool takes_any_count;           /* of elements: there is one step, and it works in the arrays */
+    bool takes_any_count;           /* of elements: there is one pass, and it works in the arrays */
+    size_t most_summed;             /* tiles, for riffle_evaluate_into_sums */
     riffle_instruction *last_store; /* of result 0, if that could be a sum instead */
     const char *results[2];         /* the latest tile's */
 } riffle_evaluator;
@@ -55,9 +56,12 @@ static inline const char *riffle_evaluate(riffle_evaluator *evaluator, size_t be
     return evaluator->results[0];
 }
 
-/* Evaluates a whole tile of floats straight into the RIFFLE_SUM_LANES running sums of a leaf, which
- * start at zero. It returns false, and does nothing, unless the program ends in a run that can. */
-bool riffle_evaluate_into_sums(riffle_evaluator *evaluator, size_t begin, char *sums);
+#define RIFFLE_MOST_SUMMED ((size_t)32)
+
+/* Evaluates whole tiles of floats, each straight into the RIFFLE_SUM_LANES running sums of a leaf,
+ * which start at zero. The evaluator's `most_summed` is 0 unless the program ends in a run that
+ * can. */
+void riffle_evaluate_into_sums(riffle_evaluator *evaluator, size_t begin, size_t tiles, char *sums);
 
 /* A cast of exactly `count` <= RIFFLE_TILE numbers. Any integer may go to bool or to another
  * integer, and any float to another. */

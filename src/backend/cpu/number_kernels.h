@@ -25,8 +25,9 @@ typedef enum riffle_register_code {
     RIFFLE_DO_LOAD,
     RIFFLE_DO_STORE,
     RIFFLE_DO_SETTLE_AND_STORE,
-    RIFFLE_DO_SUM, /* into the running sums of a leaf, if `register_bytes` hold a whole turn */
+    RIFFLE_DO_SUM_AND_END, /* into each tile's running sums, if `register_bytes` hold half a turn */
     RIFFLE_DO_PREFETCH,
+    RIFFLE_DO_HOLD, /* loads the array into a bank instead, and prefetches */
     RIFFLE_DO_ADD,
     RIFFLE_DO_SUBTRACT,
     RIFFLE_DO_SUBTRACT_FROM,
@@ -48,16 +49,17 @@ typedef enum riffle_register_code {
 /* What a core reads from memory in the time that one line takes to arrive, and some more. */
 #define RIFFLE_LOOKAHEAD_BYTES 6144
 
-/* What one RIFFLE_DO_PREFETCH fetches. */
-#define RIFFLE_PREFETCH_BYTES ((size_t)256)
+/* Beside the latest value, banks of registers can hold others that are needed again. */
+#define RIFFLE_MOST_BANKS 2
 
 /* What an instruction's other value is. Only loading, adding, subtracting and multiplying floats
- * take the last two. */
+ * take one that is joined to a number. */
 typedef enum riffle_operand_form {
     RIFFLE_OF_ARRAY,
-    RIFFLE_OF_NUMBER,
-    RIFFLE_OF_ARRAY_PLUS_NUMBER,
-    RIFFLE_OF_ARRAY_TIMES_NUMBER,
+    RIFFLE_OF_BANK,                                          /* plus its number */
+    RIFFLE_PLUS_NUMBER = RIFFLE_OF_BANK + RIFFLE_MOST_BANKS, /* these two are added to the above */
+    RIFFLE_TIMES_NUMBER = 2 * RIFFLE_PLUS_NUMBER,
+    RIFFLE_OF_NUMBER = 3 * RIFFLE_PLUS_NUMBER,
     RIFFLE_OPERAND_FORMS
 } riffle_operand_form;
 
@@ -65,7 +67,7 @@ typedef enum riffle_operand_form {
 
 typedef struct riffle_instruction {
     uintptr_t array;
-    uint64_t number; /* its bits; for a prefetch, how many bytes past the array */
+    uint64_t number; /* its bits */
     uint16_t code;   /* a RIFFLE_CODE_IN_FORM */
     uint16_t source; /* for the evaluator */
 } riffle_instruction;
@@ -102,6 +104,7 @@ typedef struct riffle_number_kernels {
     /* Only for u32 and u64, and for all types of their widths. */
     void (*run_in_registers)(const riffle_instruction *instructions, size_t groups);
     size_t register_bytes; /* that it takes through the instructions at a time */
+    size_t banks;
     /* Only for unsigned integers. Returns how many it kept, and may clobber the rest of `count`. */
     size_t (*keep)(const char *mask, const char *x, size_t count, char *out,
                    size_t lookahead_bytes);

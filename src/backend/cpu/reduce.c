@@ -24,12 +24,12 @@ static void fold_tile(riffle_evaluator *evaluator, const riffle_sweep_job *job, 
                       size_t rows, size_t length, bool are_parts, riffle_partials results)
 {
     const riffle_number_kernels *kernels = riffle_numbers(riffle_result_type(&job->program, 0));
-    if (job->fold == RIFFLE_SUM && rows == 1 && length == RIFFLE_TILE) {
-        _Alignas(CACHE_LINE) char sums[RIFFLE_SUM_LANES * sizeof(double)] = {0};
-        if (riffle_evaluate_into_sums(evaluator, begin, sums)) {
-            kernels->fold_rows(RIFFLE_SUM, sums, 1, RIFFLE_SUM_LANES, false, results);
-            return;
-        }
+    if (job->fold == RIFFLE_SUM && length == RIFFLE_TILE && evaluator->most_summed) {
+        _Alignas(CACHE_LINE) char sums[RIFFLE_MOST_SUMMED * RIFFLE_SUM_LANES * sizeof(double)];
+        memset(sums, 0, rows * RIFFLE_SUM_LANES * sizeof(double));
+        riffle_evaluate_into_sums(evaluator, begin, rows, sums);
+        kernels->fold_rows(RIFFLE_SUM, sums, rows, RIFFLE_SUM_LANES, false, results);
+        return;
     }
     kernels->fold_rows(job->fold, riffle_evaluate(evaluator, begin, rows * length), rows, length,
                        are_parts, results);
@@ -49,11 +49,15 @@ static void fold_children(const node *parent, riffle_evaluator *evaluator, size_
                           size_t last)
 {
     const riffle_sweep_job *job = parent->sweep->job;
-    if (parent->span == RIFFLE_TILE && riffle_only_reads(&job->program)) {
-        size_t whole = min_size(last, (parent->end - parent->begin) / RIFFLE_TILE) - first;
-        fold_tile(evaluator, job, parent->begin + first * RIFFLE_TILE, whole, RIFFLE_TILE, true,
+    size_t together = parent->span != RIFFLE_TILE        ? 0
+                      : riffle_only_reads(&job->program) ? RIFFLE_TILE
+                      : job->fold == RIFFLE_SUM          ? evaluator->most_summed
+                                                         : 0;
+    size_t whole = min_size(last, (parent->end - parent->begin) / RIFFLE_TILE);
+    for (size_t tiles; together && first < whole; first += tiles) {
+        tiles = min_size(together, whole - first);
+        fold_tile(evaluator, job, parent->begin + first * RIFFLE_TILE, tiles, RIFFLE_TILE, true,
                   riffle_partials_from(parent->children, first, job));
-        first += whole;
     }
     for (size_t c = first; c < last; c++) {
         size_t begin = parent->begin + c * parent->span,

@@ -70,8 +70,12 @@ typedef struct translator {
     const riffle_program *program;
     riffle_place *places;
     riffle_instruction *next;
-    size_t latest; /* the step whose value is in the registers, and not yet stored; or
-                      RIFFLE_NO_STEP */
+    bool looks_ahead;
+    size_t bank_count;
+    size_t now, last; /* the step that is being translated, and the last of its run */
+    /* The steps whose values are in the registers, or RIFFLE_NO_STEP. The latest is not yet stored.
+     */
+    size_t latest, held[RIFFLE_MOST_BANKS];
 } translator;
 
 static bool is_linear(const riffle_step *step)
@@ -102,38 +106,96 @@ static bool can_inline(const translator *own, size_t s, size_t last)
     return can;
 }
 
-static riffle_instruction with_inlined(const translator *own, riffle_register_code code,
-                                       const riffle_step *step)
+static size_t last_use_of(const translator *own, size_t s)
+{
+    return max_size(own->program->steps[s].last_use, own->places[s].last_inlined_use);
+}
+
+/* Gives `bank_count` if all are in use. */
+static size_t free_bank(const translator *own)
+{
+    size_t b = 0;
+    while (b < own->bank_count && own->held[b] != RIFFLE_NO_STEP &&
+           last_use_of(own, own->held[b]) >= own->now)
+        b++;
+    return b;
+}
+
+static bool wants_fetching(const translator *own, size_t source)
+{
+    return own->looks_ahead && own->program->steps[source].code == RIFFLE_STEP_LOAD &&
+           own->places[source].stride && !own->places[source].is_fetched;
+}
+
+static riffle_instruction instruction(riffle_register_code code, size_t form, size_t source,
+                                      uint64_t number)
+{
+    return (riffle_instruction){0, number, (uint16_t)RIFFLE_CODE_IN_FORM(code, form),
+                                (uint16_t)source};
+}
+
+/* An array first goes into a bank, if that saves a second load or the jump to a prefetch. */
+static size_t form_of(translator *own, size_t source)
+{
+    for (size_t b = 0; b < own->bank_count; b++)
+        if (own->held[b] == source) return RIFFLE_OF_BANK + b;
+    size_t bank = free_bank(own);
+    if (bank == own->bank_count || !own->places[source].stride ||
+        !(wants_fetching(own, source) || last_use_of(own, source) > own->now))
+        return RIFFLE_OF_ARRAY;
+    own->held[bank] = source;
+    own->places[source].is_fetched = true;
+    *own->next++ = instruction(RIFFLE_DO_HOLD, RIFFLE_OF_BANK + bank, source, 0);
+    return RIFFLE_OF_BANK + bank;
+}
+
+/* `join` is 0, or one of the forms that are added. */
+static void append_stored(translator *own, riffle_register_code code, size_t source, size_t join,
+                          uint64_t number)
+{
+    size_t form = form_of(own, source);
+    *own->next++ =
+        instruction(code, form + join, form == RIFFLE_OF_ARRAY ? source : RIFFLE_NO_STEP, number);
+}
+
+static void append_inlined(translator *own, riffle_register_code code, const riffle_step *step)
 {
     size_t side = array_side(own, step);
     const riffle_place *number = &own->places[step->operands[!side]];
     uint64_t sign = (uint64_t)(step->code == RIFFLE_STEP_SUBTRACT) << (8 * number->bytes - 1);
-    riffle_operand_form form = step->code == RIFFLE_STEP_MULTIPLY ? RIFFLE_OF_ARRAY_TIMES_NUMBER
-                                                                  : RIFFLE_OF_ARRAY_PLUS_NUMBER;
-    return (riffle_instruction){0, number->bits ^ sign, (uint16_t)RIFFLE_CODE_IN_FORM(code, form),
-                                step->operands[side]};
+    size_t join = step->code == RIFFLE_STEP_MULTIPLY ? RIFFLE_TIMES_NUMBER : RIFFLE_PLUS_NUMBER;
+    append_stored(own, code, step->operands[side], join, number->bits ^ sign);
 }
 
-ALWAYS_INLINE void emit(translator *own, riffle_register_code code, size_t source,
-                        bool takes_operand)
+ALWAYS_INLINE void append_with(translator *own, riffle_register_code code, size_t operand)
 {
-    const riffle_place *place = &own->places[source];
-    if (takes_operand && place->is_inlined) {
-        *own->next++ = with_inlined(own, code, &own->program->steps[source]);
-        return;
-    }
-    bool is_number = takes_operand && place->repeats;
-    *own->next++ = (riffle_instruction){
-        0, place->bits,
-        (uint16_t)RIFFLE_CODE_IN_FORM(code, is_number ? RIFFLE_OF_NUMBER : RIFFLE_OF_ARRAY),
-        takes_operand && !is_number ? (uint16_t)source : RIFFLE_NO_STEP};
+    const riffle_place *place = &own->places[operand];
+    if (place->is_inlined)
+        append_inlined(own, code, &own->program->steps[operand]);
+    else if (place->repeats)
+        *own->next++ = instruction(code, RIFFLE_OF_NUMBER, RIFFLE_NO_STEP, place->bits);
+    else
+        append_stored(own, code, operand, 0, 0);
+}
+
+static void append_alone(translator *own, riffle_register_code code)
+{
+    *own->next++ = instruction(code, RIFFLE_OF_ARRAY, RIFFLE_NO_STEP, 0);
 }
 
 static void store_latest(translator *own)
 {
+    size_t bank = free_bank(own);
+    if (own->latest < own->last && own->program->steps[own->latest].last_use <= own->last &&
+        bank < own->bank_count) {
+        own->held[bank] = own->latest;
+        *own->next++ = instruction(RIFFLE_DO_STORE, RIFFLE_OF_BANK + bank, RIFFLE_NO_STEP, 0);
+        return;
+    }
     bool settles = own->next[-1].code == RIFFLE_CODE_IN_FORM(RIFFLE_DO_SETTLE, RIFFLE_OF_ARRAY);
     own->next -= settles;
-    emit(own, settles ? RIFFLE_DO_SETTLE_AND_STORE : RIFFLE_DO_STORE, own->latest, true);
+    *own->next++ = instruction(settles ? RIFFLE_DO_SETTLE_AND_STORE : RIFFLE_DO_STORE,
+                               RIFFLE_OF_ARRAY, own->latest, 0);
 }
 
 /* Stores the latest value, unless only the step `next` needs it and gets it from the registers. */
@@ -150,24 +212,33 @@ ALWAYS_INLINE void put_away(translator *own, size_t next)
 
 ALWAYS_INLINE void translate_run(translator *own, size_t first, size_t last)
 {
-    own->latest = RIFFLE_NO_STEP;
+    own->last = last;
+    own->latest = own->held[0] = own->held[1] = RIFFLE_NO_STEP;
     for (size_t s = first; s <= last; s++) {
         const riffle_step *step = &own->program->steps[s];
-        if (!own->places[s].kernel || (own->places[s].is_inlined = can_inline(own, s, last)))
+        if (!own->places[s].kernel) continue;
+        if ((own->places[s].is_inlined = can_inline(own, s, last))) {
+            uint16_t *until = &own->places[step->operands[array_side(own, step)]].last_inlined_use;
+            *until = (uint16_t)max_size(*until, step->last_use);
             continue;
+        }
+        own->now = s;
         put_away(own, s);
         bool is_binary = riffle_operand_count(step->code) == 2,
              as_second =
                  is_binary && step->operands[0] != own->latest && step->operands[1] == own->latest;
         if (step->operands[as_second] != own->latest)
-            emit(own, RIFFLE_DO_LOAD, step->operands[0], true);
-        emit(own, code_for(step, as_second), step->operands[is_binary && !as_second], is_binary);
+            append_with(own, RIFFLE_DO_LOAD, step->operands[0]);
+        if (is_binary)
+            append_with(own, code_for(step, as_second), step->operands[!as_second]);
+        else
+            append_alone(own, code_for(step, false));
         if (own->places[s].is_exact && riffle_is_float(step->type) && !keeps_nans(step))
-            emit(own, RIFFLE_DO_SETTLE, s, false);
+            append_alone(own, RIFFLE_DO_SETTLE);
         own->latest = s;
     }
     store_latest(own);
-    emit(own, RIFFLE_DO_END, last, false);
+    append_alone(own, RIFFLE_DO_END);
 }
 
 /* Spreads them evenly through the run that has just been translated: in a burst they would leave
@@ -180,23 +251,17 @@ static void add_prefetches(translator *own, size_t first)
     uint16_t sources[MOST_ARRAYS];
     for (size_t i = 0; i < count && arrays < MOST_ARRAYS; i++) {
         uint16_t source = run[i].source;
-        if (source == RIFFLE_NO_STEP || own->program->steps[source].code != RIFFLE_STEP_LOAD ||
-            !own->places[source].stride || own->places[source].is_fetched)
-            continue;
+        if (source == RIFFLE_NO_STEP || !wants_fetching(own, source)) continue;
         own->places[source].is_fetched = true;
         sources[arrays++] = source;
     }
-    size_t block_bytes = riffle_this_cpu.numbers[RIFFLE_U32]->register_bytes;
-    size_t total = arrays * divide_up(block_bytes, RIFFLE_PREFETCH_BYTES);
-    own->next += total;
-    for (size_t i = count, left = total; left;) {
+    own->next += arrays;
+    for (size_t i = count, left = arrays; left;) {
         i--;
         run[i + left] = run[i];
-        while (left > total * i / count) {
+        while (left > arrays * i / count) {
             left--;
-            run[i + left] = (riffle_instruction){
-                0, RIFFLE_LOOKAHEAD_BYTES + left / arrays * RIFFLE_PREFETCH_BYTES,
-                RIFFLE_CODE_IN_FORM(RIFFLE_DO_PREFETCH, RIFFLE_OF_ARRAY), sources[left % arrays]};
+            run[i + left] = instruction(RIFFLE_DO_PREFETCH, RIFFLE_OF_ARRAY, sources[left], 0);
         }
     }
 }
@@ -204,7 +269,8 @@ static void add_prefetches(translator *own, size_t first)
 void riffle_translate(const riffle_program *program, riffle_place *places, riffle_instruction *room,
                       bool looks_ahead)
 {
-    translator own = {program, places, room};
+    translator own = {program, places, room, looks_ahead,
+                      riffle_this_cpu.numbers[RIFFLE_U32]->banks};
     for (size_t first = 0; first < program->step_count; first++) {
         size_t last = code_for(&program->steps[first], false) == RIFFLE_DO_END
                           ? first

@@ -7,11 +7,22 @@
 
 #include "backend/cpu/simd/lane_vectors.h"
 
-/* Half of the registers. */
-#if defined(RIFFLE_ISA_avx512) || defined(RIFFLE_ISA_neon)
+/* The latest value takes up to half of the registers. Banks leave it fewer, and so make more jumps
+ * per element, which only the widest vectors can afford. */
+#ifdef RIFFLE_ISA_neon
 #define MOST_VECTORS ((size_t)16)
 #else
 #define MOST_VECTORS ((size_t)8)
+#endif
+
+#ifdef RIFFLE_ISA_avx512
+#define BANKS RIFFLE_MOST_BANKS
+#define EACH_BANK(ENTRY, CODE) \
+    ENTRY(CODE, 0)             \
+    ENTRY(CODE, 1)
+#else
+#define BANKS 0
+#define EACH_BANK(ENTRY, CODE)
 #endif
 
 #if LANE_BITS == 32
@@ -25,6 +36,9 @@ typedef double real;
 #endif
 
 #define SIGN ((unsigned_lane)LANE_MIN)
+
+/* Shorter than for a plain read, since the steps take time too. */
+#define FETCH_DISTANCE 4096
 
 typedef real reals __attribute__((vector_size(WIDTH)));
 
@@ -79,15 +93,22 @@ ALWAYS_INLINE void store_block(loose_vector *to, const lane_vector *values, size
         to[k] = values[k];
 }
 
-ALWAYS_INLINE void sum_block(loose_vector *sums, const lane_vector *values, size_t vectors)
+#define SUM_VECTORS (RIFFLE_SUM_LANES / WIDE_LANES)
+#define VALUE(k) (reals) values[(k)*SUM_VECTORS + l]
+
+/* Of two blocks that make one turn, the first leaves its part in `half`. */
+ALWAYS_INLINE void sum_block(uintptr_t all_sums, size_t offset, const lane_vector *values,
+                             size_t vectors, reals *half)
 {
-    const size_t across = RIFFLE_SUM_LANES / WIDE_LANES;
-#define VALUE(k) (reals) values[first + (k)*across + l]
+    loose_vector *sums = (loose_vector *)all_sums + offset / LANE_BYTES / RIFFLE_TILE * SUM_VECTORS;
     UNROLLED
-    for (size_t first = 0; first + 8 * across <= vectors; first += 8 * across) {
-        UNROLLED
-        for (size_t l = 0; l < across; l++)
+    for (size_t l = 0; l < SUM_VECTORS && vectors >= 4 * SUM_VECTORS; l++) {
+        if (vectors == 8 * SUM_VECTORS)
             sums[l] = (lane_vector)((reals)sums[l] + EIGHT_TERMS(VALUE));
+        else if (offset / (vectors * WIDTH) % 2)
+            sums[l] = (lane_vector)((reals)sums[l] + (half[l] + FOUR_TERMS(VALUE, 0)));
+        else
+            half[l] = FOUR_TERMS(VALUE, 0);
     }
 }
 
@@ -123,37 +144,61 @@ ALWAYS_INLINE void sum_block(loose_vector *sums, const lane_vector *values, size
     ENTRY(SQRT)                  \
     ENTRY(SETTLE)
 
-#define LIST(CODE, FORM, label) \
-    [RIFFLE_CODE_IN_FORM(RIFFLE_DO_##CODE, RIFFLE_OF_##FORM)] = &&do_##label,
-#define LIST_HANDLER(CODE) LIST(CODE, ARRAY, CODE)
-#define LIST_WITH_OPERAND(CODE) \
-    LIST_HANDLER(CODE)          \
-    LIST(CODE, NUMBER, CODE##_number)
-#define LIST_WITH_BOTH(CODE)                  \
-    LIST(CODE, ARRAY_PLUS_NUMBER, CODE##_sum) \
-    LIST(CODE, ARRAY_TIMES_NUMBER, CODE##_product)
+#define LIST(CODE, form, label) [RIFFLE_CODE_IN_FORM(RIFFLE_DO_##CODE, form)] = &&do_##label,
+#define LIST_HANDLER(CODE) LIST(CODE, RIFFLE_OF_ARRAY, CODE)
+#define LIST_WITH_BANK(CODE, b) LIST(CODE, RIFFLE_OF_BANK + (b), CODE##_##b)
+#define LIST_WITH_OPERAND(CODE)     \
+    LIST_HANDLER(CODE)              \
+    EACH_BANK(LIST_WITH_BANK, CODE) \
+    LIST(CODE, RIFFLE_OF_NUMBER, CODE##_number)
+#define LIST_JOINED(CODE, form, label)                   \
+    LIST(CODE, (form) + RIFFLE_PLUS_NUMBER, label##_sum) \
+    LIST(CODE, (form) + RIFFLE_TIMES_NUMBER, label##_product)
+#define LIST_JOINED_BANK(CODE, b) LIST_JOINED(CODE, RIFFLE_OF_BANK + (b), CODE##_##b)
+#define LIST_WITH_BOTH(CODE)                 \
+    LIST_JOINED(CODE, RIFFLE_OF_ARRAY, CODE) \
+    EACH_BANK(LIST_JOINED_BANK, CODE)
 
 #define ALL_HANDLERS                     \
     EACH_WITH_OPERAND(LIST_WITH_OPERAND) \
     EACH_WITH_BOTH(LIST_WITH_BOTH)       \
     EACH_WITH_NOTHING(LIST_HANDLER)      \
+    EACH_BANK(LIST_WITH_BANK, HOLD)      \
+    EACH_BANK(LIST_WITH_BANK, STORE)     \
     LIST_HANDLER(STORE)                  \
     LIST_HANDLER(SETTLE_AND_STORE)       \
-    LIST_HANDLER(SUM)                    \
+    LIST_HANDLER(SUM_AND_END)            \
     LIST_HANDLER(PREFETCH)               \
     LIST_HANDLER(END)
 
+#define GO_ON goto *handlers[(++next)->code];
+#define FETCH_AHEAD                                                   \
+    UNROLLED                                                          \
+    for (size_t line = 0; line < VECTORS * WIDTH; line += CACHE_LINE) \
+        prefetch((uintptr_t)OPERAND + FETCH_DISTANCE + line);
 #define HANDLE(label, CODE, other)                                     \
     label:                                                             \
     EACH_VECTOR values[k] = apply(RIFFLE_DO_##CODE, values[k], other); \
-    goto *handlers[(++next)->code];
+    GO_ON
 #define HANDLE_WITH_NOTHING(CODE) HANDLE(do_##CODE, CODE, values[k])
+#define HANDLE_WITH_BANK(CODE, b) HANDLE(do_##CODE##_##b, CODE, banks[b][k])
 #define HANDLE_WITH_OPERAND(CODE)       \
     HANDLE(do_##CODE, CODE, OPERAND[k]) \
+    EACH_BANK(HANDLE_WITH_BANK, CODE)   \
     HANDLE(do_##CODE##_number, CODE, THE_NUMBER)
-#define HANDLE_WITH_BOTH(CODE)                                                  \
-    HANDLE(do_##CODE##_sum, CODE, apply(RIFFLE_DO_ADD, OPERAND[k], THE_NUMBER)) \
-    HANDLE(do_##CODE##_product, CODE, apply(RIFFLE_DO_MULTIPLY, OPERAND[k], THE_NUMBER))
+#define HANDLE_JOINED(label, CODE, other)                              \
+    HANDLE(label##_sum, CODE, apply(RIFFLE_DO_ADD, other, THE_NUMBER)) \
+    HANDLE(label##_product, CODE, apply(RIFFLE_DO_MULTIPLY, other, THE_NUMBER))
+#define HANDLE_JOINED_BANK(CODE, b) HANDLE_JOINED(do_##CODE##_##b, CODE, banks[b][k])
+#define HANDLE_WITH_BOTH(CODE)                 \
+    HANDLE_JOINED(do_##CODE, CODE, OPERAND[k]) \
+    EACH_BANK(HANDLE_JOINED_BANK, CODE)
+#define HANDLE_FILLING(unused, b)                       \
+    do_STORE_##b : EACH_VECTOR banks[b][k] = values[k]; \
+    GO_ON                                               \
+    do_HOLD_##b : EACH_VECTOR banks[b][k] = OPERAND[k]; \
+    FETCH_AHEAD                                         \
+    GO_ON
 
 #define RUN_BLOCKS run_large_blocks
 #define VECTORS MOST_VECTORS

@@ -39,8 +39,8 @@ ALWAYS_INLINE void fetch_ahead(const char *x, size_t bytes)
 }
 
 /* One turn of a running sum of floats. */
-#define EIGHT_TERMS(term) \
-    (((term(0) + term(1)) + (term(2) + term(3))) + ((term(4) + term(5)) + (term(6) + term(7))))
+#define FOUR_TERMS(term, k) ((term(k) + term((k) + 1)) + (term((k) + 2) + term((k) + 3)))
+#define EIGHT_TERMS(term) (FOUR_TERMS(term, 0) + FOUR_TERMS(term, 4))
 
 #include "highest_keys.h"
 #include "in_registers.h"

@@ -5,26 +5,26 @@
 static void RUN_BLOCKS(const riffle_instruction *first, size_t offset, size_t end)
 {
     static const void *const handlers[] = {ALL_HANDLERS};
-    lane_vector values[VECTORS] = {0};
+    lane_vector values[VECTORS] = {0}, banks[RIFFLE_MOST_BANKS][VECTORS] = {0};
+    reals half[SUM_VECTORS] = {0};
+    (void)banks;
     const riffle_instruction *next = first;
     goto *handlers[next->code];
 
     EACH_WITH_OPERAND(HANDLE_WITH_OPERAND)
     EACH_WITH_BOTH(HANDLE_WITH_BOTH)
     EACH_WITH_NOTHING(HANDLE_WITH_NOTHING)
-do_SUM:
-    sum_block((loose_vector *)next->array, values, VECTORS);
-    goto *handlers[(++next)->code];
+    EACH_BANK(HANDLE_FILLING, )
 do_SETTLE_AND_STORE:
     EACH_VECTOR values[k] = apply(RIFFLE_DO_SETTLE, values[k], values[k]);
 do_STORE:
     store_block(OPERAND, values, VECTORS);
-    goto *handlers[(++next)->code];
+    GO_ON
 do_PREFETCH:
-    for (size_t line = 0; line < min_size(VECTORS * WIDTH, RIFFLE_PREFETCH_BYTES);
-         line += CACHE_LINE)
-        prefetch((uintptr_t)OPERAND + next->number + line);
-    goto *handlers[(++next)->code];
+    FETCH_AHEAD
+    GO_ON
+do_SUM_AND_END:
+    sum_block(next->array, offset, values, VECTORS, half);
 do_END:
     offset += VECTORS * WIDTH;
     next = first;
