@@ -10,9 +10,20 @@ typedef struct riffle_slab_plans {
     riffle_plan product, fill, reduce;
 } riffle_slab_plans;
 
-/* Either several independent programs that only store, on a back end that has `arguments_of`; or
- * one program over `rows` of `columns` that starts from a product, ends in a top-k, or both. One
- * that starts from a product may instead end in its sweep's reduction along the rows. */
+/* Programs that share a launch have that many arguments together, with riffle_chain_arguments for
+ * each. The least that one takes is four. */
+#define RIFFLE_SHARED_ARGUMENTS 126
+#define RIFFLE_MOST_SHARING (RIFFLE_SHARED_ARGUMENTS / 4)
+
+static inline size_t riffle_chain_arguments(const riffle_sweep_job *job)
+{
+    return riffle_folds(job) ? 12 : 1;
+}
+
+/* Either several independent programs that only store or end in a reduction, on a back end that has
+ * `arguments_of`; or one program over `rows` of `columns` that starts from a product, ends in a
+ * top-k, or both. One that starts from a product may instead end in its sweep's reduction along the
+ * rows. */
 typedef struct riffle_fused_job {
     const riffle_sweep_job *sweeps;
     size_t sweep_count;

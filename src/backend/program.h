@@ -88,7 +88,7 @@ typedef struct riffle_program {
     uint16_t unused;
 } riffle_program;
 
-/* What the programs of one launch on a device may use; the rest is the kernel's own. */
+/* What a program may use on a device; the rest is the kernel's own. */
 #define RIFFLE_PROGRAM_ARGUMENTS 80
 
 static inline riffle_type riffle_result_type(const riffle_program *program, size_t result)
@@ -126,6 +126,9 @@ typedef struct riffle_sweep_job {
     size_t capacity;           /* of `out` for select; for take, `length` plus 1 if it fills */
     riffle_bins bins;          /* `length` of them; a step of 0 for integers */
 } riffle_sweep_job;
+
+/* Whether it ends in a reduction or a scan. */
+static inline bool riffle_folds(const riffle_sweep_job *job) { return job->out_type; }
 
 static inline bool riffle_is_float(riffle_type type)
 {

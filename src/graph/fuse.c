@@ -1,5 +1,6 @@
 /* Makes a unit of each chain, with a job of its own. On a device, a chain with more arrays than a
- * kernel can take is split, and the chains of a scope that only store share a unit. */
+ * kernel can take is split, and the chains of a scope that only store or end in a reduction share a
+ * unit. */
 #include "graph/splice.h"
 
 typedef struct collector {
@@ -78,9 +79,9 @@ static riffle_status add_spliced(riffle_graph *graph, uint32_t first, const riff
     return add_fused(graph, first, &job);
 }
 
-/* Programs that wait to share a launch. Each takes at least three arguments. */
+/* Programs that wait to share a launch.  */
 typedef struct company {
-    riffle_spliced members[RIFFLE_PROGRAM_ARGUMENTS / 3];
+    riffle_spliced members[RIFFLE_MOST_SHARING];
     size_t count, arguments;
     uint32_t first_node;
 } company;
@@ -111,7 +112,7 @@ static riffle_status join_company(riffle_graph *graph, company *waiting, uint32_
                                   riffle_spliced *spliced, size_t arguments)
 {
     riffle_node *nodes = graph->nodes.items;
-    riffle_status status = waiting->arguments + arguments > RIFFLE_PROGRAM_ARGUMENTS ||
+    riffle_status status = waiting->arguments + arguments > RIFFLE_SHARED_ARGUMENTS ||
                                    waiting->count == COUNT_OF(waiting->members)
                                ? add_company(graph, waiting)
                                : RIFFLE_OK;
@@ -139,6 +140,12 @@ static void keep_stores_seen_by(riffle_graph *graph, uint32_t first)
     }
 }
 
+static bool can_share(const riffle_node *last)
+{
+    return last->operation.job && (last->operation.code == RIFFLE_OP_ELEMENTWISE ||
+                                   last->operation.code == RIFFLE_OP_REDUCE);
+}
+
 /* `waiting` is null if the chain cannot share a launch. */
 static riffle_status add_chain(riffle_graph *graph, uint32_t first, company *waiting)
 {
@@ -146,9 +153,8 @@ static riffle_status add_chain(riffle_graph *graph, uint32_t first, company *wai
     size_t count = 0;
     for (uint32_t n = first; n != RIFFLE_NONE; n = nodes[n].next_in_chain)
         count++;
-    bool stores =
-        nodes[first].operation.job && nodes[first].operation.code == RIFFLE_OP_ELEMENTWISE;
-    if (count == 1 && !(waiting && stores)) return add_unit(graph, first, &nodes[first].operation);
+    if (count == 1 && !(waiting && can_share(&nodes[first])))
+        return add_unit(graph, first, &nodes[first].operation);
     riffle_spliced spliced;
     TRY(riffle_splice(graph, first, count, &spliced));
     size_t arguments =
@@ -164,8 +170,9 @@ static riffle_status add_chain(riffle_graph *graph, uint32_t first, company *wai
         TRY(add_chain(graph, first, NULL));
         return add_chain(graph, second, NULL);
     }
-    if (waiting && !spliced.product && spliced.last->operation.code == RIFFLE_OP_ELEMENTWISE)
-        return join_company(graph, waiting, first, &spliced, arguments);
+    if (waiting && !spliced.product && can_share(spliced.last))
+        return join_company(graph, waiting, first, &spliced,
+                            arguments + riffle_chain_arguments(&spliced.sweep));
     riffle_status status = add_spliced(graph, first, &spliced);
     riffle_spliced_free(&spliced);
     return status;

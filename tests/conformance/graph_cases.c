@@ -119,6 +119,28 @@ TEST(independent_branches_share_a_launch_unless_a_scope_is_marked)
     }
 }
 
+TEST(reductions_of_any_depth_share_a_launch_with_other_branches)
+{
+    enum { COUNT = 16500 };
+    riffle_view x = counting(COUNT), grid = shaped(x, COUNT / 3, 3),
+                few = riffle_view_slice(x, 0, 5), negated = ROOM_FOR(RIFFLE_F32, 5),
+                sums = ROOM_FOR(RIFFLE_F32, 1), places = ROOM_FOR(RIFFLE_I64, 3),
+                least = ROOM_FOR(RIFFLE_F32, 1);
+    riffle_graph *graph = new_graph();
+    riffle_view shifted = temporary(graph, x);
+    CHECK_OK(riffle_argmax(stream, grid, places, &(riffle_reduce_options){true, 0}));
+    CHECK_OK(riffle_negate(captured_stream(graph), few, negated, NULL));
+    CHECK_OK(riffle_sum(captured_stream(graph), few, sums, NULL));
+    CHECK_OK(riffle_subtract(stream, RIFFLE_SCALAR(float, 2), x, shifted, NULL));
+    CHECK_OK(riffle_min(stream, shifted, least, NULL));
+    CHECK(built(graph, true).launches == 1);
+    CHECK_OK(riffle_graph_run(stream, graph));
+    CHECK_HOLDS(places, int64_t, COUNT / 3 - 1, COUNT / 3 - 1, COUNT / 3 - 1);
+    CHECK_HOLDS(negated, float, -0.0F, -1, -2, -3, -4);
+    CHECK_HOLDS(sums, float, 10);
+    CHECK_HOLDS(least, float, 3 - COUNT);
+}
+
 TEST(fusion_does_not_swallow_a_join)
 {
     riffle_view x = counting(3), total = ROOM_FOR(RIFFLE_F32, 1), out = ROOM_FOR(RIFFLE_F32, 3);

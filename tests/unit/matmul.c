@@ -3,6 +3,7 @@
 #include "unit.h"
 
 #include "backend/cpu/matmul.h"
+#include "backend/gpu/generate.h"
 #include "backend/gpu/matmul.h"
 #include "graph/stream.h"
 #include "tensor/storage.h"
@@ -123,11 +124,10 @@ UNIT_TEST(an_epilogue_runs_once_for_each_result_in_its_columns)
     riffle_arguments arguments = {0};
     riffle_pass_address(&arguments, upload(device, host, &tensors[2]));
     riffle_pass_number(&arguments, MOST_LINES);
-    riffle_matmul_epilogue epilogue = {
-        "#define EPILOGUE_PARAMETERS , BUFFER(totals), u64 width\n"
-        "#define EPILOGUE(row, column, value) "
-        "POINTER(int, totals)[row * width + column] += 2 * value + 1\n",
-        &arguments};
+    riffle_source source = {"#define EPILOGUE_PARAMETERS , BUFFER(totals), u64 width\n"
+                            "#define EPILOGUE(row, column, value) "
+                            "POINTER(int, totals)[row * width + column] += 2 * value + 1\n"};
+    riffle_matmul_epilogue epilogue = {&source, &arguments};
 
     riffle_queue_enter(stream->queue);
     riffle_status status = riffle_gpu_matmul_columns((riffle_gpu_queue *)stream->queue, &job, &plan,

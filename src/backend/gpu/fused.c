@@ -50,11 +50,10 @@ static riffle_status plan_fused(const riffle_device *device, const void *descrip
     if (job->reduces)
         return riffle_plan_row_slabs(device, (riffle_fused_job *)job, plan->parameters[SLAB_BYTES],
                                      plan);
-    size_t blocks = 0;
-    for (size_t j = 0; j < job->sweep_count; j++) {
-        blocks += riffle_blocks_for(plan, job->sweeps[j].program.count);
-        TRY(riffle_gpu_plan_sweep(device, &job->sweeps[j], blocks, 0, plan));
-    }
+    if (!job->has_product && !job->k)
+        return riffle_gpu_plan_chains(device, job->sweeps, job->sweep_count, plan);
+    TRY(riffle_gpu_plan_sweep(device, job->sweeps,
+                              riffle_blocks_for(plan, job->sweeps->program.count), 0, plan));
     riffle_address rest = {0};
     slabs measured;
     if (job->k) TRY(carve_slabs(device, job, plan, &rest, &measured));
@@ -97,16 +96,15 @@ static riffle_status fill_slab(riffle_gpu_sweep *sweep)
                                     sweep->plan->parameters[SWEEP_BLOCK_SIZE], &arguments);
     riffle_source_pass(source, &arguments);
     return riffle_gpu_matmul_columns(sweep->queue, &job->product, &job->product_plan, slab->first,
-                                     slab->width,
-                                     &(riffle_matmul_epilogue){source->text, &arguments});
+                                     slab->width, &(riffle_matmul_epilogue){source, &arguments});
 }
 
 static riffle_status run_slab(riffle_queue *queue, const riffle_plan *plan, slab_launch slab)
 {
     return riffle_gpu_run_sweeps(
         fill_slab, "slabs.cl",
-        &(riffle_gpu_sweep){(riffle_gpu_queue *)queue, slab.job->sweeps, plan, .context = &slab},
-        1);
+        &(riffle_gpu_sweep){(riffle_gpu_queue *)queue, slab.job->sweeps, plan, .context = &slab}, 1,
+        RIFFLE_PROGRAM_ARGUMENTS);
 }
 
 static riffle_status choose_among_slabs(riffle_queue *queue, const riffle_fused_job *job,
@@ -134,7 +132,7 @@ static riffle_status run_fused(riffle_queue *queue, const void *description,
     const riffle_fused_job *job = description;
     if (job->reduces) return riffle_run_row_slabs(queue->device, queue, job, scratch);
     if (!job->has_product && !job->k)
-        return riffle_gpu_store_all(queue, job->sweeps, job->sweep_count, plan);
+        return riffle_gpu_run_chains(queue, job->sweeps, job->sweep_count, plan, scratch);
     if (!job->k) return run_slab(queue, plan, (slab_launch){job, job->slab, 0, job->columns});
     slabs own;
     TRY(carve_slabs(queue->device, job, plan, &scratch, &own));

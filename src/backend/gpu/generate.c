@@ -1,9 +1,8 @@
 #include "backend/gpu/generate.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
-enum { BYTES_PER_PROGRAM = 2048, BYTES_PER_STEP = 160, BYTES_PER_ARGUMENT = 96 };
+enum { TEXT_BYTES = 1024 };
 
 void riffle_source_print(riffle_source *source, const char *format, ...)
 {
@@ -15,14 +14,23 @@ void riffle_source_print(riffle_source *source, const char *format, ...)
     va_end(arguments);
 }
 
-#define PRINT(...) riffle_source_print(source, __VA_ARGS__)
+/* It goes through the programs either with a queue, for a launch, or with a file. */
+typedef struct generator {
+    riffle_gpu_queue *queue;
+    FILE *file;
+    riffle_arguments *arguments;
+    size_t spare_arguments;
+} generator;
+
+#define PRINT(...) (own->file ? (void)fprintf(own->file, __VA_ARGS__) : (void)0)
 
 const char *riffle_device_type_name(riffle_type type)
 {
     return riffle_type_name(type == RIFFLE_BOOL ? RIFFLE_U8 : type);
 }
 
-void riffle_source_print_number(riffle_source *source, riffle_type type, const char *bits)
+/* The expression that makes one from the u64 `bits`. */
+static void print_number(generator *own, riffle_type type, const char *bits)
 {
     if (type == RIFFLE_F32 || type == RIFFLE_F64)
         PRINT(type == RIFFLE_F32 ? "BITS_FLOAT((u32)%s)" : "BITS_DOUBLE((u64)%s)", bits);
@@ -45,21 +53,21 @@ size_t riffle_needed_arguments(const riffle_program *program)
 }
 
 /* Parameter k is called pk. These two give that number. */
-static size_t pass_number(riffle_source *source, uint64_t number)
+static size_t pass_number(generator *own, uint64_t number)
 {
-    PRINT(", u64 p%zu", source->arguments.count);
-    riffle_pass_number(&source->arguments, number);
-    return source->arguments.count - 1;
+    PRINT(", NUMBER(p%zu)", own->arguments->count);
+    riffle_pass_number(own->arguments, number);
+    return own->arguments->count - 1;
 }
 
-static size_t pass_address(riffle_source *source, riffle_address address)
+static size_t pass_address(generator *own, riffle_address address)
 {
-    PRINT(", BUFFER(p%zu)", source->arguments.count);
-    riffle_pass_address(&source->arguments, address);
-    return source->arguments.count - 2;
+    PRINT(", BUFFER(p%zu)", own->arguments->count);
+    riffle_pass_address(own->arguments, address);
+    return own->arguments->count - 2;
 }
 
-static void print_element(riffle_source *source, const riffle_step *step,
+static void print_element(generator *own, const riffle_step *step,
                           const riffle_program_array *array, size_t parameter)
 {
     const char *type = riffle_device_type_name(step->type);
@@ -69,17 +77,17 @@ static void print_element(riffle_source *source, const riffle_step *step,
     }
     PRINT("*(GLOBAL %s *)(p%zu_base + (p%zu_offset", type, parameter, parameter);
     /* From the innermost axis, each with its stride and then its length. */
-    for (size_t k = 0, own = parameter + 2; k < array->rank; k++, own += 2) {
+    for (size_t k = 0, stride = parameter + 2; k < array->rank; k++, stride += 2) {
         PRINT(" + (i)");
-        for (size_t inner = parameter + 3; inner < own; inner += 2)
+        for (size_t inner = parameter + 3; inner < stride; inner += 2)
             PRINT(" / p%zu", inner);
-        if (k + 1 < array->rank) PRINT(" %% p%zu", own + 1);
-        PRINT(" * p%zu", own);
+        if (k + 1 < array->rank) PRINT(" %% p%zu", stride + 1);
+        PRINT(" * p%zu", stride);
     }
     PRINT("))");
 }
 
-static void print_cast(riffle_source *source, riffle_type from, riffle_type to, unsigned operand)
+static void print_cast(generator *own, riffle_type from, riffle_type to, unsigned operand)
 {
     const char *from_name = riffle_device_type_name(from), *to_name = riffle_device_type_name(to);
     if (to == RIFFLE_BOOL)
@@ -95,7 +103,7 @@ static void print_cast(riffle_source *source, riffle_type from, riffle_type to, 
               8 * riffle_type_bytes(to));
 }
 
-static void print_function(riffle_source *source, const riffle_step *step)
+static void print_function(generator *own, const riffle_step *step)
 {
 #define FUNCTION_NAME(CODE, name, operands) #name,
     static const char *const names[] = {RIFFLE_EACH_FUNCTION(FUNCTION_NAME)};
@@ -117,71 +125,139 @@ typedef struct numbering {
     size_t constant, constants_end;
 } numbering;
 
-static void print_step(riffle_source *source, const riffle_program *program, size_t s,
+static void print_step(generator *own, const riffle_program *program, size_t s,
                        numbering *parameters)
 {
     const riffle_step *step = &program->steps[s];
     PRINT("\\\n    const %s v%zu = ", riffle_device_type_name(step->type), s);
     if (step->code == RIFFLE_STEP_LOAD) {
-        print_element(source, step, &program->arrays[step->array], parameters->arrays[step->array]);
+        print_element(own, step, &program->arrays[step->array], parameters->arrays[step->array]);
     } else if (step->code == RIFFLE_STEP_CONSTANT) {
         char bits[32];
         if (parameters->constant < parameters->constants_end)
             snprintf(bits, sizeof bits, "p%zu", parameters->constant++);
         else
             snprintf(bits, sizeof bits, "(u64)%#zxUL", (size_t)step->bits);
-        riffle_source_print_number(source, step->type, bits);
+        print_number(own, step->type, bits);
     } else if (step->code == RIFFLE_STEP_INCOMING) {
         PRINT("incoming");
     } else if (step->code == RIFFLE_STEP_CAST) {
-        print_cast(source, step->operand_type, step->type, step->operands[0]);
+        print_cast(own, step->operand_type, step->type, step->operands[0]);
     } else {
-        print_function(source, step);
+        print_function(own, step);
     }
     if (step->code != RIFFLE_STEP_LOAD && step->array != RIFFLE_NO_ARRAY) {
         PRINT("; if (storing) ");
-        print_element(source, step, &program->arrays[step->array], parameters->arrays[step->array]);
+        print_element(own, step, &program->arrays[step->array], parameters->arrays[step->array]);
         PRINT(" = v%zu", s);
     }
     PRINT(";");
 }
 
-static void add_program(riffle_source *source, riffle_gpu_queue *queue, const riffle_sweep_job *job)
+/* What kernels/chain.cl and kernels/scan.cl need to know of it. */
+static void print_fold(generator *own, const riffle_sweep_job *job)
+{
+    riffle_type type = riffle_result_type(&job->program, 0);
+    const char *name = riffle_device_type_name(type), *out = riffle_device_type_name(job->out_type);
+    PRINT("#define PARTIAL %s\n#define RESULT %s\n#define INDICES %u\n#define FROM_BITS(bits) ",
+          riffle_device_type_name(riffle_partial_type(type, job->fold)), out, job->gives_indices);
+    print_number(own, type, "bits");
+    if (job->fold == RIFFLE_SUM)
+        PRINT("\n#define NOTHING 0\n#define TO_PARTIAL(x) (PARTIAL)(x)\n#define TO_VALUE(x) (x)\n"
+              "#define COMBINE(a, b) (PARTIAL)((%s)(a) + (b))\n",
+              riffle_is_float(type) ? name : "u64");
+    else
+        PRINT("\n#define NOTHING (PARTIAL)LOWEST_SIGNED(%zu)\n#define TO_PARTIAL(x) %s_key(x, %d, "
+              "INDICES)\n"
+              "#define TO_VALUE(x) %s_of_key(x, %d)\n#define COMBINE MAX\n",
+              8 * riffle_type_bytes(type), name, -(job->fold == RIFFLE_MIN), name,
+              -(job->fold == RIFFLE_MIN));
+    PRINT(riffle_is_half(job->out_type) ? "#define TO_RESULT(x) %s_of_f32(TO_VALUE(x))\n"
+                                        : "#define TO_RESULT(x) (%s)TO_VALUE(x)\n",
+          out);
+}
+
+static void pass_program(generator *own, const riffle_sweep_job *job, size_t n,
+                         numbering *parameters)
 {
     const riffle_program *program = &job->program;
-    size_t n = source->program_count++;
-    numbering parameters;
-    PRINT("#define PARAMETERS_%zu ", n);
+    PRINT("#define EACH_OF_%zu(BUFFER, NUMBER) ", n);
     for (size_t a = 0; a < program->array_count; a++) {
         const riffle_program_array *array = &program->arrays[a];
-        parameters.arrays[a] = pass_address(source, array->address);
+        parameters->arrays[a] = pass_address(own, array->address);
         for (size_t axis = array->rank; axis-- > 0;) {
-            pass_number(source, (uint64_t)array->strides[axis]);
-            if (axis) pass_number(source, array->shape[axis]);
+            pass_number(own, (uint64_t)array->strides[axis]);
+            if (axis) pass_number(own, array->shape[axis]);
         }
     }
-    parameters.constant = source->arguments.count;
-    for (size_t s = 0; s < program->step_count && source->spare_arguments; s++) {
+    parameters->constant = own->arguments->count;
+    for (size_t s = 0; s < program->step_count && own->spare_arguments; s++) {
         if (program->steps[s].code != RIFFLE_STEP_CONSTANT) continue;
-        pass_number(source, program->steps[s].bits);
-        source->spare_arguments--;
+        pass_number(own, program->steps[s].bits);
+        own->spare_arguments--;
     }
-    size_t count = parameters.constants_end = pass_number(source, program->count);
+    size_t count = parameters->constants_end = pass_number(own, program->count);
     if (program->length.memory) {
         riffle_checked_input input = riffle_sweep_input(RIFFLE_OP_ELEMENTWISE, job, 0);
-        size_t length = pass_address(source, program->length),
-               faults = pass_address(source, riffle_faults_add(queue, &input, 1));
+        size_t length = pass_address(own, program->length),
+               faults = pass_address(own, own->queue ? riffle_faults_add(own->queue, &input, 1)
+                                                     : (riffle_address){0});
         PRINT("\n#define COUNT_%zu checked_length(*POINTER(u64, p%zu), p%zu, POINTER(u32, p%zu))",
               n, length, count, faults);
     } else {
         PRINT("\n#define COUNT_%zu p%zu", n, count);
     }
-    PRINT("\n#define EVALUATE_%zu(i, storing) ", n);
-    for (size_t s = 0; s < program->step_count; s++)
-        print_step(source, program, s, &parameters);
+    PRINT("\n#define PARAMETERS_%zu EACH_OF_%zu(BUFFER, NUMBER_PARAMETER)\n", n, n);
+}
+
+void riffle_print_programs(FILE *file, const riffle_source *source)
+{
+    generator *own = &(generator){NULL, file, &(riffle_arguments){0}, source->spare_arguments};
+    for (size_t n = 0; n < source->job_count; n++) {
+        const riffle_program *program = &source->jobs[n].program;
+        numbering parameters;
+        pass_program(own, &source->jobs[n], n, &parameters);
+        PRINT("#define EVALUATE_%zu(i, storing) ", n);
+        for (size_t s = 0; s < program->step_count; s++)
+            print_step(own, program, s, &parameters);
+        PRINT("\n");
+        for (size_t r = 0; r < 2 && program->results[r] != RIFFLE_NO_STEP; r++)
+            PRINT("#define %s v%u\n", r ? "SECOND" : "FIRST", program->results[r]);
+        if (riffle_folds(&source->jobs[n])) print_fold(own, &source->jobs[n]);
+        if (source->part)
+            PRINT("#define OWN(name) name##_%zu\n%s", n, riffle_kernel_text(source->part));
+    }
+    PRINT("#define EACH_PROGRAM(STORE, FOLD)");
+    for (size_t n = 0; n < source->job_count; n++)
+        PRINT(riffle_folds(&source->jobs[n]) ? " FOLD(%zu)" : " STORE(%zu)", n);
     PRINT("\n");
-    for (size_t r = 0; r < 2 && program->results[r] != RIFFLE_NO_STEP; r++)
-        PRINT("#define %s v%u\n", r ? "SECOND" : "FIRST", program->results[r]);
+}
+
+/* A program's key is this, and then its steps. */
+typedef struct key_head {
+    uint16_t step_count, results[2], passed_constants, has_length, out_type, fold, gives_indices;
+} key_head;
+
+static size_t key_bytes_of(const riffle_program *program)
+{
+    return sizeof(key_head) + program->step_count * sizeof(riffle_step);
+}
+
+static void write_key(char *key, const riffle_sweep_job *job, size_t passed_constants)
+{
+    const riffle_program *program = &job->program;
+    *(key_head *)key =
+        (key_head){program->step_count,         {program->results[0], program->results[1]},
+                   (uint16_t)passed_constants,  program->length.memory != NULL,
+                   (uint16_t)job->out_type,     (uint16_t)job->fold,
+                   (uint16_t)job->gives_indices};
+    riffle_step *steps =
+        memcpy(key + sizeof(key_head), program->steps, program->step_count * sizeof *steps);
+    for (riffle_step *step = steps; step < steps + program->step_count; step++) {
+        if (step->array != RIFFLE_NO_ARRAY) step->bits = program->arrays[step->array].rank;
+        if (step->code == RIFFLE_STEP_CONSTANT && passed_constants)
+            step->bits = 0, passed_constants--;
+    }
 }
 
 /* Tells programs.c which types need their arithmetic. */
@@ -192,36 +268,43 @@ static void list_types(riffle_source *source, const riffle_sweep_job *jobs, size
         for (size_t s = 0; s < jobs[j].program.step_count; s++)
             types |= 1U << jobs[j].program.steps[s].type;
     types |= (types >> RIFFLE_BOOL & 1) << RIFFLE_U8;
-    PRINT(RIFFLE_ARITHMETIC_MARK "%u\n",
-          types & ~(1U << RIFFLE_BOOL | 1U << RIFFLE_F16 | 1U << RIFFLE_BF16));
+    riffle_source_print(source, RIFFLE_ARITHMETIC_MARK "%u\n",
+                        types & ~(1U << RIFFLE_BOOL | 1U << RIFFLE_F16 | 1U << RIFFLE_BF16));
 }
 
 riffle_status riffle_source_open(riffle_source *source, riffle_gpu_queue *queue,
-                                 const riffle_sweep_job *jobs, size_t job_count)
+                                 const riffle_sweep_job *jobs, size_t job_count,
+                                 size_t argument_room)
 {
-    source->capacity = (size_t)RIFFLE_PROGRAM_ARGUMENTS * BYTES_PER_ARGUMENT;
-    source->length = source->program_count = source->arguments.count = 0;
-    memset(source->arguments.kinds, 0, sizeof source->arguments.kinds);
-    source->spare_arguments = RIFFLE_PROGRAM_ARGUMENTS;
+    *source = (riffle_source){.capacity = TEXT_BYTES,
+                              .jobs = jobs,
+                              .job_count = job_count,
+                              .spare_arguments = argument_room};
     size_t fault_words = 0;
     for (size_t j = 0; j < job_count; j++) {
         const riffle_program *program = &jobs[j].program;
-        source->capacity += BYTES_PER_PROGRAM + (size_t)program->step_count * BYTES_PER_STEP;
+        source->key_bytes += key_bytes_of(program);
         source->spare_arguments -= riffle_needed_arguments(program);
         /* The kernel's own too, since making room later would lose the program's word. */
         fault_words += 1 + riffle_fault_words(program->count + 1);
     }
     TRY(riffle_faults_reserve(queue, fault_words));
-    if (!(source->text = riffle_cached_malloc(source->capacity))) return RIFFLE_ERROR_MEMORY;
+    if (!(source->text = riffle_cached_malloc(source->capacity + source->key_bytes)))
+        return RIFFLE_ERROR_MEMORY;
     list_types(source, jobs, job_count);
-    for (size_t j = 0; j < job_count; j++)
-        add_program(source, queue, &jobs[j]);
+    char *key = source->key = source->text + source->capacity;
+    generator own = {queue, NULL, &source->arguments, source->spare_arguments};
+    for (size_t j = 0; j < job_count; key += key_bytes_of(&jobs[j++].program)) {
+        numbering parameters;
+        pass_program(&own, &jobs[j], j, &parameters);
+        write_key(key, &jobs[j], parameters.constants_end - parameters.constant);
+    }
     return RIFFLE_OK;
 }
 
 void riffle_source_close(riffle_source *source)
 {
-    riffle_cached_free(source->text, source->capacity);
+    riffle_cached_free(source->text, source->capacity + source->key_bytes);
 }
 
 void riffle_source_pass(const riffle_source *source, riffle_arguments *arguments)

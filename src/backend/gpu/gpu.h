@@ -51,7 +51,11 @@ typedef struct riffle_variant {
     const char *file;
     char defines[256];
     const char *generated; /* null, or source that goes between the prelude and the file */
+    const struct riffle_source *programs; /* null, or those that go just before that */
 } riffle_variant;
+
+/* Of a file in kernels/. */
+const char *riffle_kernel_text(const char *name);
 
 /* Compiles on first use, through the cache on disk. `kernel` is a literal. */
 riffle_status riffle_gpu_launch(riffle_gpu_queue *queue, const riffle_variant *variant,

@@ -19,7 +19,8 @@ static riffle_status launch(riffle_gpu_sweep *sweep)
     uint64_t numbers[] = {job->length, bins->narrow_product, bins->narrow_edge, 0, 0, 0, 0};
     memcpy(numbers + 3, (double[]){bins->low, bins->high, bins->step, bins->scale},
            4 * sizeof(double));
-    const riffle_address addresses[] = {job->out, riffle_sweep_faults(sweep, RIFFLE_OP_HISTOGRAM)};
+    const riffle_address addresses[] = {
+        job->out, riffle_sweep_faults(sweep->queue, job, RIFFLE_OP_HISTOGRAM)};
     riffle_source_print(&sweep->source, "#define EQUAL_BINS %d\n", bins->step > 0);
     TRY(LAUNCH_SWEEP(sweep, "clear_counts", riffle_blocks_for(sweep->plan, job->length), addresses,
                      numbers));

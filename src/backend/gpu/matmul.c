@@ -1,6 +1,8 @@
 /* Launches kernels/matmul.cl. */
 #include "backend/gpu/matmul.h"
 
+#include "backend/gpu/generate.h"
+
 #include <stdio.h>
 
 enum { BLOCK_SIZE, THREADS_ACROSS, ROWS_PER_THREAD, COLUMNS_PER_THREAD };
@@ -74,7 +76,7 @@ riffle_status riffle_gpu_matmul_columns(riffle_gpu_queue *queue, const riffle_ma
                                         size_t columns, const riffle_matmul_epilogue *epilogue)
 {
     const size_t *parameters = plan->parameters;
-    riffle_variant variant = {.file = "matmul.cl", .generated = epilogue ? epilogue->source : NULL};
+    riffle_variant variant = riffle_variant_of("matmul.cl", epilogue ? epilogue->source : NULL);
     snprintf(variant.defines, sizeof variant.defines,
              "#define BLOCK_SIZE %zu\n#define MM_ACROSS %zu\n#define ITEMS %zu\n"
              "#define MM_ITEMS_ACROSS %zu\n#define MM_INTEGERS %d\n#define MM_RESULT %s\n"

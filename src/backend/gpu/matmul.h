@@ -15,7 +15,7 @@ extern const riffle_kernel riffle_gpu_matmul;
  * positions in the whole result and a value of the output's type. Not all threads of a block get
  * there, so it may hold no barrier. Names that start with `mm_` or `MM_` are the kernel's. */
 typedef struct riffle_matmul_epilogue {
-    const char *source;
+    const struct riffle_source *source;
     const riffle_arguments *arguments;
 } riffle_matmul_epilogue;
 

@@ -1,6 +1,6 @@
 /* From a variant's source to a launch: in memory, else from the cache on disk, else compiled. */
 #include "backend/gpu/cache.h"
-#include "backend/gpu/gpu.h"
+#include "backend/gpu/generate.h"
 #include "base/embedded.h"
 
 #include <stdio.h>
@@ -16,10 +16,11 @@ typedef struct riffle_module {
         const char *name;
         void *handle;
     } kernels[MOST_KERNELS_PER_FILE];
-    char generated[];
+    size_t key_bytes;
+    char key[]; /* of the programs; the generated text follows */
 } riffle_module;
 
-static const char *embedded_text(const char *name)
+const char *riffle_kernel_text(const char *name)
 {
     const riffle_embedded_file *file = riffle_embedded_kernels;
     while (strcmp(file->name, name) != 0)
@@ -34,7 +35,7 @@ static const char *generated_of(const riffle_variant *variant)
 
 static void print_arithmetic(FILE *file, unsigned long types)
 {
-    fputs(embedded_text("numbers.cl"), file);
+    fputs(riffle_kernel_text("numbers.cl"), file);
     for (riffle_type type = RIFFLE_U8; type < RIFFLE_BYTES; type++) {
         const char *kind = type == RIFFLE_TIME64    ? "TIME"
                            : riffle_is_float(type)  ? "FLOAT"
@@ -45,7 +46,7 @@ static void print_arithmetic(FILE *file, unsigned long types)
                     "#define NUMBER %s\n#define BITS %zu\n#define KIND %s_KIND\n%s#undef "
                     "NUMBER\n#undef BITS\n#undef KIND\n",
                     riffle_type_name(type), 8 * riffle_type_bytes(type), kind,
-                    embedded_text("arithmetic.cl"));
+                    riffle_kernel_text("arithmetic.cl"));
     }
 }
 
@@ -56,10 +57,11 @@ static char *source_of(const riffle_variant *variant)
     const char *generated = generated_of(variant);
     FILE *file = open_memstream(&source, &bytes);
     if (!file) return NULL;
-    fprintf(file, "%s%s", variant->defines, embedded_text("prelude.cl"));
+    fprintf(file, "%s%s", variant->defines, riffle_kernel_text("prelude.cl"));
     if (strncmp(generated, RIFFLE_ARITHMETIC_MARK, mark) == 0)
         print_arithmetic(file, strtoul(generated + mark, NULL, 10));
-    fprintf(file, "%s%s", generated, embedded_text(variant->file));
+    if (variant->programs) riffle_print_programs(file, variant->programs);
+    fprintf(file, "%s%s", generated, riffle_kernel_text(variant->file));
     bool failed = ferror(file);
     if (fclose(file) == 0 && !failed) return source;
     free(source);
@@ -81,21 +83,28 @@ static riffle_status load_or_compile(riffle_gpu *gpu, const char *identity, cons
     return status;
 }
 
+static bool is_made_from(const riffle_module *program, const riffle_variant *variant,
+                         size_t key_bytes)
+{
+    return program->key_bytes == key_bytes && strcmp(program->variant.file, variant->file) == 0 &&
+           (!key_bytes || memcmp(program->key, variant->programs->key, key_bytes) == 0) &&
+           strcmp(program->variant.defines, variant->defines) == 0 &&
+           strcmp(program->variant.generated, generated_of(variant)) == 0;
+}
+
 static riffle_status find_program(riffle_gpu *gpu, const riffle_variant *variant,
                                   riffle_module **found)
 {
+    size_t key_bytes = variant->programs ? variant->programs->key_bytes : 0;
     for (*found = gpu->programs; *found; *found = (*found)->next)
-        if (strcmp((*found)->variant.file, variant->file) == 0 &&
-            strcmp((*found)->variant.defines, variant->defines) == 0 &&
-            strcmp((*found)->generated, generated_of(variant)) == 0)
-            return RIFFLE_OK;
+        if (is_made_from(*found, variant, key_bytes)) return RIFFLE_OK;
     const riffle_device_info *info = &gpu->device.info;
     char *source = source_of(variant), *identity = NULL;
     if (source && asprintf(&identity, "%s\n%s\n%s\n%s\n%s", info->model, info->architecture,
                            info->driver, gpu->compiler, source) < 0)
         identity = NULL;
     size_t generated_bytes = strlen(generated_of(variant)) + 1;
-    riffle_module *program = calloc(1, sizeof *program + generated_bytes);
+    riffle_module *program = calloc(1, sizeof *program + key_bytes + generated_bytes);
     riffle_status status = identity && program
                                ? load_or_compile(gpu, identity, source, &program->module)
                                : riffle_fail_memory(sizeof *program);
@@ -106,7 +115,10 @@ static riffle_status find_program(riffle_gpu *gpu, const riffle_variant *variant
         return status;
     }
     program->variant = *variant;
-    program->variant.generated = memcpy(program->generated, generated_of(variant), generated_bytes);
+    program->variant.programs = NULL;
+    if ((program->key_bytes = key_bytes)) memcpy(program->key, variant->programs->key, key_bytes);
+    program->variant.generated =
+        memcpy(program->key + key_bytes, generated_of(variant), generated_bytes);
     program->next = gpu->programs;
     *found = gpu->programs = program;
     return RIFFLE_OK;

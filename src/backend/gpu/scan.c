@@ -48,11 +48,9 @@ static riffle_status scan_level(const scan_launch *own, riffle_address partials,
 static riffle_status launch_scan(riffle_gpu_sweep *sweep)
 {
     const riffle_sweep_job *job = sweep->job;
-    riffle_print_fold(sweep);
-    riffle_source_print(&sweep->source, "#define ROWS %d\n#define EXCLUSIVE %u\n#define START ",
-                        job->outer > 1, job->exclusive);
-    riffle_source_print_number(&sweep->source, riffle_result_type(&job->program, 0), "start");
-    riffle_source_print(&sweep->source, "\n");
+
+    riffle_source_print(&sweep->source, "#define ROWS %d\n#define EXCLUSIVE %u\n", job->outer > 1,
+                        job->exclusive);
     return scan_level(&(scan_launch){sweep}, (riffle_address){0}, job->program.count, 1);
 }
 
@@ -69,7 +67,7 @@ static riffle_status launch_select(riffle_gpu_sweep *sweep)
     scan_launch own = {sweep,
                        job->items,
                        job->out_length,
-                       riffle_sweep_faults(sweep, RIFFLE_OP_SELECT),
+                       riffle_sweep_faults(sweep->queue, job, RIFFLE_OP_SELECT),
                        job->item_bytes / word_bytes,
                        job->capacity};
     return scan_level(&own, (riffle_address){0}, job->program.count, 1);

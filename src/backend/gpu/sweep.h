@@ -29,22 +29,26 @@ typedef struct riffle_gpu_sweep {
     riffle_variant variant;
 } riffle_gpu_sweep;
 
-/* Generates the programs' source, and has `launch` go on from there. */
+/* Opens the programs' source, and has `launch` go on from there. */
 typedef riffle_status riffle_launcher(riffle_gpu_sweep *sweep);
 riffle_status riffle_gpu_run_sweeps(riffle_launcher *launch, const char *file,
-                                    riffle_gpu_sweep *sweep, size_t job_count);
+                                    riffle_gpu_sweep *sweep, size_t job_count,
+                                    size_t argument_room);
 
 static inline riffle_status riffle_gpu_run_sweep(riffle_launcher *launch, const char *file,
                                                  riffle_queue *queue, const riffle_sweep_job *job,
                                                  const riffle_plan *plan, riffle_address scratch)
 {
-    return riffle_gpu_run_sweeps(
-        launch, file, &(riffle_gpu_sweep){(riffle_gpu_queue *)queue, job, plan, scratch}, 1);
+    return riffle_gpu_run_sweeps(launch, file,
+                                 &(riffle_gpu_sweep){(riffle_gpu_queue *)queue, job, plan, scratch},
+                                 1, RIFFLE_PROGRAM_ARGUMENTS);
 }
 
-/* Runs programs that only store, in one launch. */
-riffle_status riffle_gpu_store_all(riffle_queue *queue, const riffle_sweep_job *jobs, size_t count,
-                                   const riffle_plan *plan);
+/* For programs that only store or end in a reduction. They share each launch. */
+riffle_status riffle_gpu_plan_chains(const riffle_device *device, const riffle_sweep_job *jobs,
+                                     size_t count, riffle_plan *plan);
+riffle_status riffle_gpu_run_chains(riffle_queue *queue, const riffle_sweep_job *jobs, size_t count,
+                                    const riffle_plan *plan, riffle_address scratch);
 
 /* `source` may be null. */
 riffle_variant riffle_sweep_variant(const char *file, const riffle_plan *plan,
@@ -60,13 +64,11 @@ static inline size_t riffle_blocks_for(const riffle_plan *plan, size_t count)
 }
 
 /* The words in which the kernel reports its own kind of fault. */
-riffle_address riffle_sweep_faults(riffle_gpu_sweep *sweep, riffle_opcode code);
+riffle_address riffle_sweep_faults(riffle_gpu_queue *queue, const riffle_sweep_job *job,
+                                   riffle_opcode code);
 
 /* Gives the kernel its type `word`. */
 void riffle_define_words(riffle_variant *variant, size_t word_bytes);
-
-/* Defines what kernels/reduce.cl and kernels/scan.cl need to know of the fold. */
-void riffle_print_fold(riffle_gpu_sweep *sweep);
 
 static inline riffle_status riffle_launch_sweep(riffle_gpu_sweep *sweep, const char *kernel,
                                                 size_t blocks, const riffle_address *addresses,

@@ -29,7 +29,7 @@ static riffle_status launch(riffle_gpu_sweep *sweep)
     const riffle_sweep_job *job = sweep->job;
     riffle_define_words(&sweep->variant, word_bytes_of(job));
     const riffle_address addresses[] = {job->items, job->out, job->fill,
-                                        riffle_sweep_faults(sweep, RIFFLE_OP_TAKE)};
+                                        riffle_sweep_faults(sweep->queue, job, RIFFLE_OP_TAKE)};
     const uint64_t numbers[] = {job->length,
                                 job->capacity,
                                 item_words_of(job),

@@ -86,6 +86,9 @@ typedef unsigned int u32;
 
 /* An OpenCL buffer cannot point into its middle, so each comes with an offset in bytes. */
 #define BUFFER(name) GLOBAL char *name##_base, u64 name##_offset
+#define BUFFER_ARGUMENT(name) name##_base, name##_offset
+#define NUMBER_PARAMETER(name) u64 name
+#define NUMBER_ARGUMENT(name) name
 #define POINTER(type, name) ((GLOBAL type *)(name##_base + name##_offset))
 #define POINTER_OR_NULL(type, name) (name##_base ? POINTER(type, name) : (GLOBAL type *)0)
 

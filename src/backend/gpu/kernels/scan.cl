@@ -3,9 +3,9 @@
  * starts; nothing before it counts. Selection scans its mask to find where each element goes. */
 
 #ifdef SELECTS
-typedef u64 partial;
+#define PARTIAL u64
 #define NOTHING 0
-#define TO_PARTIAL(x) (partial)((x) != 0)
+#define TO_PARTIAL(x) (PARTIAL)((x) != 0)
 #define COMBINE(a, b) ((a) + (b))
 #define ROWS 0
 #endif
@@ -15,7 +15,7 @@ typedef u64 partial;
 #define TILE (FOLD_LANES * PER_LANE)
 
 typedef struct {
-    partial items[TILE], lanes[2][FOLD_LANES];
+    PARTIAL items[TILE], lanes[2][FOLD_LANES];
     u8 heads[TILE], lane_heads[2][FOLD_LANES];
 } scanned_tile;
 
@@ -37,7 +37,7 @@ FUNCTION void scan_tile(LOCAL scanned_tile *tile)
         BARRIER();
         EACH_LANE (lane) {
             bool joins = lane >= apart && !(ROWS && tile->lane_heads[side][lane]);
-            partial own = tile->lanes[side][lane];
+            PARTIAL own = tile->lanes[side][lane];
             tile->lanes[!side][lane] = joins ? COMBINE(tile->lanes[side][lane - apart], own) : own;
             if (ROWS)
                 tile->lane_heads[!side][lane] = tile->lane_heads[side][joins ? lane - apart : lane];
@@ -47,10 +47,10 @@ FUNCTION void scan_tile(LOCAL scanned_tile *tile)
 }
 
 /* The inclusive result of item k, which may be -1. */
-FUNCTION partial result_at(LOCAL const scanned_tile *tile, int k, partial carry)
+FUNCTION PARTIAL result_at(LOCAL const scanned_tile *tile, int k, PARTIAL carry)
 {
     if (k < 0) return carry;
-    partial own = tile->items[k];
+    PARTIAL own = tile->items[k];
     int lane = k / PER_LANE;
     if (ROWS && tile->heads[k]) return own;
     if (lane > 0) own = COMBINE(tile->lanes[0][lane - 1], own);
@@ -65,9 +65,9 @@ KERNEL scan(BUFFER(partials), BUFFER(totals), BUFFER(out), BUFFER(items), BUFFER
     const u64 used = partials_base ? count : COUNT_0, first = GROUP_ID * TILE;
     for (int k = THREAD_ID; k < TILE; k += BLOCK_SIZE) {
         u64 i = first + k;
-        partial own = NOTHING;
+        PARTIAL own = NOTHING;
         if (i < used && partials_base) {
-            own = POINTER(partial, partials)[i];
+            own = POINTER(PARTIAL, partials)[i];
         } else if (i < used) {
 #ifdef SELECTS
             EVALUATE_0(i, false)
@@ -83,13 +83,13 @@ KERNEL scan(BUFFER(partials), BUFFER(totals), BUFFER(out), BUFFER(items), BUFFER
         if (ROWS) tile.heads[k] = (i * span + length - 1) % length + span >= length;
     }
     scan_tile(&tile);
-    const partial carry = writing && GROUP_ID ? POINTER(partial, totals)[GROUP_ID - 1] : NOTHING;
+    const PARTIAL carry = writing && GROUP_ID ? POINTER(PARTIAL, totals)[GROUP_ID - 1] : NOTHING;
     if (!writing && THREAD_ID == 0)
-        POINTER(partial, totals)[GROUP_ID] = result_at(&tile, TILE - 1, carry);
+        POINTER(PARTIAL, totals)[GROUP_ID] = result_at(&tile, TILE - 1, carry);
     for (int k = THREAD_ID; writing && k < TILE && first + k < used; k += BLOCK_SIZE) {
         u64 i = first + k;
         if (partials_base) {
-            POINTER(partial, partials)[i] = result_at(&tile, k, carry);
+            POINTER(PARTIAL, partials)[i] = result_at(&tile, k, carry);
             continue;
         }
 #ifdef SELECTS
@@ -104,8 +104,9 @@ KERNEL scan(BUFFER(partials), BUFFER(totals), BUFFER(out), BUFFER(items), BUFFER
 #endif
 #else
         bool starts_row = EXCLUSIVE && (ROWS ? i % length : i) == 0;
-        partial own = starts_row ? TO_PARTIAL(START) : result_at(&tile, k - EXCLUSIVE, carry);
-        POINTER(result, out)[i] = TO_RESULT(own);
+        PARTIAL own =
+            starts_row ? TO_PARTIAL(FROM_BITS(start)) : result_at(&tile, k - EXCLUSIVE, carry);
+        POINTER(RESULT, out)[i] = TO_RESULT(own);
 #endif
     }
 #ifdef SELECTS
