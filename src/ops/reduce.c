@@ -89,9 +89,12 @@ static riffle_status reduce(const char *name, riffle_fold fold, bool indices, ri
         return riffle_fail_at(&input, 0);
     }
     if (sweep.operands[OUT].extent.count == 0) return RIFFLE_OK;
-    /* The input is read in the order in which it lies, unless that would change the result. */
+    /* The input is read in the order in which it lies, unless that would change the result. On the
+     * CPU, the tree of a float sum is the same along any axis. */
     int order[RIFFLE_MAX_RANK], out_order[RIFFLE_MAX_RANK];
-    if ((options->along_axis || !indices) && !riffle_is_float(fold == RIFFLE_SUM ? x->type : 0) &&
+    bool has_tree = fold == RIFFLE_SUM && riffle_is_float(x->type);
+    if ((options->along_axis ? !has_tree || sweep.call.device->backend == &riffle_cpu_backend
+                             : !has_tree && !indices) &&
         !sweep.operands[X].extent.dense && riffle_find_axis_order(x, order)) {
         riffle_reduce_options turned = *options;
         for (int axis = 0, kept = 0; options->along_axis && axis < x->rank; axis++)

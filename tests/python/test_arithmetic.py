@@ -99,6 +99,20 @@ def test_quotients_are_exact_beside_every_multiple(dtype):
             assert_same(riffle.floor_divide(b, x), b // x)
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_a_sum_has_the_same_bits_along_any_axis(dtype):
+    rng = np.random.default_rng(3)
+    lengths = [*range(2, 130, 3), 1024, 1025, 2500]
+    shapes = [(rng.choice([1, 3]), n, rng.choice([2, 3, 70, 1100])) for n in lengths]
+    for shape in [*shapes, (1, 2**20 + 5000, 2)]:
+        x = rng.standard_normal(shape).astype(dtype)
+        x[0, :2, 0] = np.inf, -np.inf
+        expected = riffle.sum(x.swapaxes(1, 2).copy(), 2).view(np.uint8)
+        assert_same(riffle.sum(x, 1).view(np.uint8), expected)
+        assert_same(riffle.sum(x.swapaxes(1, 2), 2).view(np.uint8), expected)
+        assert_same(riffle.fuse(lambda x: riffle.sum(x * 1, 1))(x).view(np.uint8), expected)
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_exp_and_log_are_within_two_ulp(device, dtype):
     rng = np.random.default_rng(1)

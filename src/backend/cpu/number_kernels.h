@@ -16,7 +16,8 @@
 typedef void riffle_step_kernel(const char *a, const char *b, const char *c, char *out,
                                 size_t groups, unsigned moving);
 
-/* A leaf's floats are added into that many running sums, eight at a time into each. */
+/* A leaf's floats are added into that many running sums, eight at a time into each, and at its end
+ * four, two and one. */
 #define RIFFLE_SUM_LANES ((size_t)16)
 
 /* What a run of steps does to the value in its registers. */
@@ -90,6 +91,10 @@ typedef struct riffle_number_kernels {
      * result of each column. */
     void (*fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t stride, size_t width,
                          riffle_partials results, int64_t first_row);
+    /* Only for floats. Adds 1, 2, 4 or 8 rows as the terms of a leaf's lane, or RIFFLE_SUM_LANES as
+     * its lanes, to `start`, which may be `out`. */
+    void (*sum_down)(const char *x, size_t rows, size_t stride, size_t width, const char *start,
+                     char *out);
     /* Between numbers and the keys of a minimum or maximum. `to` may be `from`. */
     void (*to_keys)(riffle_fold fold, const char *from, char *to, size_t count);
     void (*from_keys)(riffle_fold fold, const char *from, char *to, size_t count);

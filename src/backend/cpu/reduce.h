@@ -41,4 +41,8 @@ void riffle_write_results(const riffle_sweep_job *job, riffle_partials results, 
 size_t riffle_columns_scratch(const riffle_sweep_job *job, size_t threads);
 void riffle_reduce_columns(const riffle_sweep *sweep);
 
+/* Those two pass the sums of floats on to these. */
+size_t riffle_column_sums_scratch(const riffle_sweep_job *job, size_t threads);
+void riffle_sum_columns(const riffle_sweep *sweep);
+
 #endif

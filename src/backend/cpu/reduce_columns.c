@@ -1,11 +1,10 @@
-/* Reductions down columns, a strip of them at a time. Floats are summed by halving the rows. Few
- * strips would leave threads idle, so their rows are cut into parts; the shape alone decides how.
- */
+/* Reductions down columns, a strip of them at a time.  Few strips would leave threads idle, so
+ * their rows are cut into parts. */
 #include "backend/cpu/reduce.h"
 
 enum {
     ABREAST_COLUMNS = 64,
-    LEAF_ROWS = 16,
+
     MOST_PARTS = 16,
     LEAST_PART = 32768,
     MOST_PARTED_COLUMNS = 4096
@@ -17,20 +16,17 @@ static size_t parts_of(const riffle_sweep_job *job)
     return max_size(1, min_size(MOST_PARTS, job->length * job->inner / LEAST_PART));
 }
 
-static bool halves_rows(const riffle_sweep_job *job)
+/* Matrices so small that setting each one up would take longer than folding it. Their floats are
+ * too few for lanes, and so are summed in order. */
+static bool has_small_matrices(const riffle_sweep_job *job)
 {
-    return riffle_is_float(riffle_partial_type_of(job));
+    return job->outer > 1 && job->length < RIFFLE_SUM_LANES &&
+           job->length * job->inner <= RIFFLE_TILE / 2;
 }
 
-static size_t strip_bytes(const riffle_sweep_job *job)
+static bool needs_trees(const riffle_sweep_job *job)
 {
-    return round_up(min_size(job->inner, RIFFLE_TILE) * sizeof(double), CACHE_LINE);
-}
-
-static size_t halves_bytes(const riffle_sweep_job *job)
-{
-    return halves_rows(job) && job->length > LEAF_ROWS ? floor_log2(job->length) * strip_bytes(job)
-                                                       : 0;
+    return riffle_is_float(riffle_partial_type_of(job)) && !has_small_matrices(job);
 }
 
 static size_t parts_bytes(const riffle_sweep_job *job)
@@ -40,7 +36,7 @@ static size_t parts_bytes(const riffle_sweep_job *job)
 
 size_t riffle_columns_scratch(const riffle_sweep_job *job, size_t threads)
 {
-    return threads * halves_bytes(job) + 2 * parts_bytes(job);
+    return needs_trees(job) ? riffle_column_sums_scratch(job, threads) : 2 * parts_bytes(job);
 }
 
 typedef struct strip {
@@ -85,7 +81,7 @@ static void choose_rows(const strip *own, riffle_partials wide, size_t abreast, 
     }
 }
 
-static void fold_leaf(const strip *own, size_t first, size_t last, riffle_partials results)
+static void fold_strip(const strip *own, size_t first, size_t last, riffle_partials results)
 {
     const riffle_sweep_job *job = own->job;
     riffle_type type = riffle_result_type(&job->program, 0), partial = riffle_partial_type_of(job);
@@ -124,27 +120,11 @@ static void fold_leaf(const strip *own, size_t first, size_t last, riffle_partia
     memcpy(results.values, wide, own->width * riffle_type_bytes(partial));
 }
 
-static void fold_strip(const strip *own, size_t first, size_t last, riffle_partials results,
-                       char *spare)
-{
-    const riffle_sweep_job *job = own->job;
-    size_t leaf_rows = LEAF_ROWS * rows_abreast(job);
-    if (!halves_rows(job) || last - first <= leaf_rows) {
-        fold_leaf(own, first, last, results);
-        return;
-    }
-    size_t middle = first + round_up((last - first) / 2, leaf_rows);
-    fold_strip(own, first, middle, results, spare);
-    fold_strip(own, middle, last, (riffle_partials){spare}, spare + strip_bytes(job));
-    riffle_numbers(riffle_partial_type_of(job))
-        ->fold_columns(RIFFLE_SUM, spare, 1, 0, own->width, results, 0);
-}
-
 /* The results of all columns for the first part, then for the next, and so on. */
 static riffle_partials parted_results(const riffle_sweep *sweep)
 {
     const riffle_sweep_job *job = sweep->job;
-    char *values = sweep->scratch + sweep->threads * halves_bytes(job);
+    char *values = sweep->scratch;
     return (riffle_partials){values,
                              job->gives_indices ? (int64_t *)(values + parts_bytes(job)) : NULL};
 }
@@ -167,17 +147,9 @@ static void reduce_share(void *context, size_t share, size_t first, size_t last)
                                              (part * job->outer + outer) * job->inner + column, job)
                       : riffle_partials_in(&tile, job);
         fold_strip(&own, share_start(job->length, parts, part),
-                   share_start(job->length, parts, part + 1), results,
-                   (char *)((uintptr_t)sweep->scratch + share * halves_bytes(job)));
+                   share_start(job->length, parts, part + 1), results);
         if (parts == 1) riffle_write_results(job, results, outer * job->inner + column, own.width);
     }
-}
-
-/* Matrices so small that setting each one up would take longer than folding it. */
-static bool has_small_matrices(const riffle_sweep_job *job)
-{
-    return job->outer > 1 && job->length <= LEAF_ROWS &&
-           job->length * job->inner <= RIFFLE_TILE / 2;
 }
 
 static void reduce_small_matrices(void *context, size_t share, size_t first, size_t last)
@@ -224,6 +196,10 @@ static void join_parts(const riffle_sweep *sweep)
 void riffle_reduce_columns(const riffle_sweep *sweep)
 {
     const riffle_sweep_job *job = sweep->job;
+    if (needs_trees(job)) {
+        riffle_sum_columns(sweep);
+        return;
+    }
     if (has_small_matrices(job)) {
         riffle_parallel_shares(reduce_small_matrices, (void *)sweep, job->outer,
                                min_size(sweep->threads, job->outer));

@@ -2,6 +2,18 @@
 #include "extremes.h"
 #include "sums.h"
 
+/* With a constant length, the rows fill the vectors. */
+ALWAYS_INLINE void NAMED(sum_tiny_rows)(const char *x, size_t rows, size_t length, char *sums)
+{
+    INDEPENDENT
+    for (size_t r = 0; r < rows; r++) {
+        SUM total = 0;
+        for (size_t k = 0; k < length; k++)
+            total += (SUM)AT(NUMBER, x, r * length + k);
+        AT(SUM, sums, r) = FINAL_SUM(total);
+    }
+}
+
 static void NAMED(fold_rows)(riffle_fold fold, const char *x, size_t rows, size_t length,
                              bool are_parts, riffle_partials results)
 {
@@ -10,6 +22,12 @@ static void NAMED(fold_rows)(riffle_fold fold, const char *x, size_t rows, size_
     const bool looks_ahead = rows * row_bytes > 64 * RIFFLE_LOOKAHEAD_BYTES;
     if (fold != RIFFLE_SUM && LANES > 1 && length >= LEAST_SHORT_ROW && length < LEAST_LONG_ROW) {
         NAMED(fold_short_rows)(x, rows, length, flip, results);
+        return;
+    }
+    if (KIND == FLOAT_KIND && fold == RIFFLE_SUM && length >= 2 && length <= 4) {
+        if (length == 2) NAMED(sum_tiny_rows)(x, rows, 2, results.values);
+        if (length == 3) NAMED(sum_tiny_rows)(x, rows, 3, results.values);
+        if (length == 4) NAMED(sum_tiny_rows)(x, rows, 4, results.values);
         return;
     }
     size_t winner = 0;
@@ -43,7 +61,7 @@ ALWAYS_INLINE void NAMED(fold_down)(riffle_fold fold, const char *x, size_t rows
             SUM total = AT(SUM, results.values, i);
             for (size_t r = 0; r < rows; r++)
                 total += (SUM)AT(NUMBER, x, r * stride + i);
-            AT(SUM, results.values, i) = total;
+            AT(SUM, results.values, i) = FINAL_SUM(total);
         }
     } else if (!results.indices) {
         INDEPENDENT
@@ -74,10 +92,8 @@ ALWAYS_INLINE void NAMED(fold_down)(riffle_fold fold, const char *x, size_t rows
 static void NAMED(fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t stride,
                                 size_t width, riffle_partials results, int64_t first_row)
 {
-    enum { TOGETHER = 4, PAGE_BYTES = 4096 };
-    /* The hardware follows only one run within a page. */
-    bool looks_ahead =
-        stride == width && width * LANE_BYTES < PAGE_BYTES && rows * width > RIFFLE_TILE;
+    enum { TOGETHER = 4 };
+    bool looks_ahead = is_one_run(stride, width) && rows * width > RIFFLE_TILE;
     size_t r = 0;
     for (; r + TOGETHER <= rows; r += TOGETHER) {
         if (looks_ahead) fetch_ahead(x + r * width * LANE_BYTES, TOGETHER * width * LANE_BYTES);
@@ -126,3 +142,4 @@ static void find_bins(const riffle_bins *bins, size_t bin_count, const char *x, 
 #endif
 
 #undef SUM
+#undef FINAL_SUM

@@ -113,6 +113,7 @@ static const riffle_number_kernels NAMED(table) = {
     .scan = scan_integers,
 #elif KIND == FLOAT_KIND
     .functions[RIFFLE_STEP_DIVIDE] = NAMED(divide_step),
+    .sum_down = NAMED(sum_down),
     .functions[RIFFLE_STEP_SQRT] = NAMED(sqrt_step),
     .functions[RIFFLE_STEP_EXP] = NAMED(exp_step),
     .functions[RIFFLE_STEP_LOG] = NAMED(log_step),

@@ -38,8 +38,17 @@ ALWAYS_INLINE void fetch_ahead(const char *x, size_t bytes)
         prefetch((uintptr_t)x + line + RIFFLE_LOOKAHEAD_BYTES);
 }
 
+/* Whether rows that are read together need fetching: the hardware follows only one run within a
+ * page. */
+ALWAYS_INLINE bool is_one_run(size_t stride, size_t width)
+{
+    enum { PAGE_BYTES = 4096 };
+    return stride == width && width * LANE_BYTES < PAGE_BYTES;
+}
+
 /* One turn of a running sum of floats. */
-#define FOUR_TERMS(term, k) ((term(k) + term((k) + 1)) + (term((k) + 2) + term((k) + 3)))
+#define TWO_TERMS(term, k) (term(k) + term((k) + 1))
+#define FOUR_TERMS(term, k) (TWO_TERMS(term, k) + TWO_TERMS(term, (k) + 2))
 #define EIGHT_TERMS(term) (FOUR_TERMS(term, 0) + FOUR_TERMS(term, 4))
 
 #include "highest_keys.h"

@@ -1,7 +1,9 @@
-/* The sum of up to a tile of the type NUMBER. Included once for each type. */
+/* The sum of up to a tile, in a row or down columns, of the type NUMBER. Included once for each
+ * type. */
 
 #if KIND != FLOAT_KIND
 #define SUM u64
+#define FINAL_SUM(total) (total)
 
 ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
 {
@@ -9,6 +11,7 @@ ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
 }
 #else
 #define SUM NUMBER
+#define FINAL_SUM NAMED(settle)
 
 #define SUM_LANES RIFFLE_SUM_LANES
 #define EACH_SUM_LANE \
@@ -30,9 +33,20 @@ ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
         EACH_SUM_LANE
             lanes[l] += EIGHT_TERMS(TERM);
     }
-    for (; i < whole; i += SUM_LANES)
+    if (whole & 4 * SUM_LANES) {
+        EACH_SUM_LANE
+            lanes[l] += FOUR_TERMS(TERM, 0);
+        i += 4 * SUM_LANES;
+    }
+    if (whole & 2 * SUM_LANES) {
+        EACH_SUM_LANE
+            lanes[l] += TWO_TERMS(TERM, 0);
+        i += 2 * SUM_LANES;
+    }
+    if (whole & SUM_LANES) {
         EACH_SUM_LANE
             lanes[l] += TERM(0);
+    }
     ROLLED
     for (size_t l = 0; l < 8; l++)
         lanes[l] += lanes[l + 8];
@@ -40,5 +54,27 @@ ALWAYS_INLINE SUM NAMED(sum_of)(const char *x, size_t length, bool looks_ahead)
     for (size_t l = 0; l < 4; l++)
         lanes[l] += lanes[l + 4];
     return NAMED(settle)(((lanes[0] + lanes[2]) + (lanes[1] + lanes[3])) + rest);
+}
+
+#define ROW(k) AT(NUMBER, x, (k)*stride + i)
+#define FOLDED_TWICE(l) ((ROW(l) + ROW((l) + 8)) + (ROW((l) + 4) + ROW((l) + 12)))
+#define ADD_TO_EACH_COLUMN(terms)      \
+    INDEPENDENT                        \
+    for (size_t i = 0; i < width; i++) \
+    AT(NUMBER, out, i) = NAMED(settle)(AT(NUMBER, start, i) + (terms))
+
+static void NAMED(sum_down)(const char *x, size_t rows, size_t stride, size_t width,
+                            const char *start, char *out)
+{
+    if (rows == 8 && is_one_run(stride, width)) fetch_ahead(x, rows * width * LANE_BYTES);
+    switch (rows) {
+    case 1: ADD_TO_EACH_COLUMN(ROW(0)); break;
+    case 2: ADD_TO_EACH_COLUMN(TWO_TERMS(ROW, 0)); break;
+    case 4: ADD_TO_EACH_COLUMN(FOUR_TERMS(ROW, 0)); break;
+    case 8: ADD_TO_EACH_COLUMN(EIGHT_TERMS(ROW)); break;
+    default:
+        ADD_TO_EACH_COLUMN((FOLDED_TWICE(0) + FOLDED_TWICE(2)) +
+                           (FOLDED_TWICE(1) + FOLDED_TWICE(3)));
+    }
 }
 #endif
