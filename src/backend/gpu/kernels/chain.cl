@@ -15,9 +15,10 @@ FUNCTION void OWN(store)(u64 block OWN(PARAMETERS))
  * reads the program, and the others partial results, which follow their places if they have any.
  * Some lanes share a chunk: each folds every so many of its elements, and then they are folded in
  * halves. */
-#define EACH_OF_LEVEL(BUFFER, NUMBER, suffix)                                              \
+#define EACH_OF_LEVEL(BUFFER, NUMBER, suffix)                                                  \
     , BUFFER(from##suffix), BUFFER(to##suffix), BUFFER(faults##suffix), NUMBER(outer##suffix), \
-        NUMBER(length##suffix), NUMBER(inner##suffix), NUMBER(lane_bits##suffix), NUMBER(chunks##suffix)
+        NUMBER(length##suffix), NUMBER(inner##suffix), NUMBER(lane_bits##suffix),              \
+        NUMBER(chunks##suffix)
 
 #define GROUPS 8
 #define PER_GROUP 8
@@ -49,7 +50,8 @@ FUNCTION void OWN(fold)(LOCAL u64 *room, u64 block,
     const int lanes = is_own ? 1 << lane_bits : 0;
     const u64 used = !is_own || from_base || outer * inner > 1 ? length : OWN(COUNT);
     if (is_own && faults_base && used == 0) report_index(POINTER(u32, faults), 0);
-    if (is_own) EACH_LANE (lane) {
+    EACH_LANE (lane) {
+        if (!is_own) break;
         u64 task = (block * FOLD_LANES + lane) >> lane_bits, line = task / inner,
             row = line / chunks;
         u64 place =
@@ -67,8 +69,7 @@ FUNCTION void OWN(fold)(LOCAL u64 *room, u64 block,
                     own.value = PARTIALS(from, outer * length * inner)[i];
                     if (INDICES) own.place = POINTER(u64, from)[i];
                 } else {
-                    OWN(EVALUATE)(i, true)
-                    own.value = TO_PARTIAL(FIRST);
+                    OWN(EVALUATE)(i, true) own.value = TO_PARTIAL(FIRST);
                 }
                 group = OWN(combined)(group, own);
             }
@@ -82,7 +83,8 @@ FUNCTION void OWN(fold)(LOCAL u64 *room, u64 block,
             if ((lane & (lanes - 1)) < apart)
                 shared[lane] = OWN(combined)(shared[lane], shared[lane + apart]);
     }
-    if (is_own) EACH_LANE (lane) {
+    EACH_LANE (lane) {
+        if (!is_own) break;
         u64 task = (block * FOLD_LANES + lane) >> lane_bits, tasks = outer * chunks * inner;
         if ((lane & (lanes - 1)) || task >= tasks) continue;
         CANDIDATE total = shared[lane];

@@ -8,9 +8,10 @@
 #define RUN_STORE(n)                                                                        \
     if (block < blocks_##n) store_##n(block EACH_OF_##n(BUFFER_ARGUMENT, NUMBER_ARGUMENT)); \
     block -= blocks_##n;
-#define RUN_FOLD(n)                                                                          \
-    fold_##n(room, block, block < blocks_##n EACH_OF_LEVEL(BUFFER_ARGUMENT, NUMBER_ARGUMENT, _##n) \
-                              EACH_OF_##n(BUFFER_ARGUMENT, NUMBER_ARGUMENT));                \
+#define RUN_FOLD(n)                                                                   \
+    fold_##n(room, block,                                                             \
+             block < blocks_##n EACH_OF_LEVEL(BUFFER_ARGUMENT, NUMBER_ARGUMENT, _##n) \
+                         EACH_OF_##n(BUFFER_ARGUMENT, NUMBER_ARGUMENT));              \
     block -= blocks_##n;
 
 KERNEL run_chains(u64 first_block EACH_PROGRAM(STORE_PARAMETERS, FOLD_PARAMETERS)
