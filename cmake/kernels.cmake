@@ -6,7 +6,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(APPEND instruction_sets neon)
 endif()
-set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt)
+set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt -mf16c)
 set(avx512_flags ${avx2_flags} -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vbmi2
   -mprefer-vector-width=512)
 

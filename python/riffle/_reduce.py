@@ -1,6 +1,5 @@
 """Reductions, scans and histograms."""
 
-import builtins
 import math
 from typing import Any, Literal
 
@@ -112,9 +111,5 @@ def histogram(x: Any, bins: int = 10, range: Any = None, *, out: Any = None) -> 
 
 def bincount(x: Any, length: int | None = None, *, out: Any = None) -> Any:
     """How often each of 0, 1, ... `length` - 1 occurs, by default up to the highest in `x`."""
-    if type(x) is not np.ndarray or x.dtype.kind not in "biu" or not x.dtype.isnative:
-        x = _numbers(x)
-    if length is None:
-        counts = x.dtype.kind in "biu" and 0 not in x.shape
-        length = builtins.max(int(_core.reduce(_MAX, x, None, None)), 0) + 1 if counts else 0
-    return _core.histogram(x, out, length)
+    result = _core.histogram(x, out, length)
+    return _core.histogram(_numbers(x), out, length) if result is NotImplemented else result

@@ -39,6 +39,11 @@ reading read_counted_array(PyObject *object, array *result);
 /* Gives a new result the length of a view, if that has one. */
 void pass_length(const riffle_view *from, PyObject *result, riffle_view *view);
 
+/* A number that the array's type plainly holds, as a scalar. The first rounds to a float. Neither
+ * sets an exception. */
+bool read_number(PyObject *object, const array *beside, riffle_view *view);
+bool read_exact_number(PyObject *object, const array *beside, riffle_view *view);
+
 /* Reads an `out` argument, which must be writable and have this dtype. */
 bool read_output(PyObject *object, const char *name, PyArray_Descr *dtype, array *result);
 

@@ -41,28 +41,6 @@ static const struct function {
 enum { FUNCTION_COUNT = sizeof functions / sizeof *functions, CAST = FUNCTION_COUNT - 2 };
 _Static_assert((int)FUNCTION_COUNT <= MOST_ELEMENTWISE_FUNCTIONS, "each has its widenings");
 
-/* A Python number beside an array whose type plainly holds it. */
-static bool read_number(PyObject *object, riffle_type type, riffle_view *view)
-{
-    int overflow = !PyLong_CheckExact(object);
-    long long integer = overflow ? 0 : PyLong_AsLongLongAndOverflow(object, &overflow);
-    if (type == RIFFLE_F16 || type == RIFFLE_F32 || type == RIFFLE_F64) {
-        if (overflow && !PyFloat_CheckExact(object)) return false;
-        double real = overflow ? PyFloat_AsDouble(object) : (double)integer;
-        *view =
-            type == RIFFLE_F32 ? RIFFLE_SCALAR(float, (float)real) : RIFFLE_SCALAR(double, real);
-        if (type != RIFFLE_F16) return true;
-        uint16_t half = 0;
-        riffle_status status = riffle_cast(NULL, *view, riffle_view_1d(type, &half, 1), NULL);
-        *view = riffle_view_scalar(type, &half);
-        return status == RIFFLE_OK;
-    }
-    if (overflow || type < RIFFLE_U8 || type > RIFFLE_I64) return false;
-    *view = riffle_view_scalar(type, &integer);
-    long long top = integer >> (8 * view->item_bytes - 1);
-    return riffle_sum_type(type) == RIFFLE_I64 ? top == 0 || top == -1 : top == 0 || top == 1;
-}
-
 static reading read_inputs(PyObject *const *objects, Py_ssize_t count, PyArray_Descr *settled,
                            array *inputs, array *like)
 {
@@ -90,7 +68,7 @@ static reading read_inputs(PyObject *const *objects, Py_ssize_t count, PyArray_D
         return READ_NEEDS_CONVERSION;
     for (Py_ssize_t i = 0; i < count; i++)
         if (i == 2 ? is_number[i] || inputs[i].view.type != RIFFLE_BOOL
-                   : is_number[i] && !read_number(objects[i], like->view.type, &inputs[i].view))
+                   : is_number[i] && !read_number(objects[i], like, &inputs[i].view))
             return READ_NEEDS_CONVERSION;
     return READ_OK;
 }

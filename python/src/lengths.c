@@ -14,6 +14,7 @@ bool open_length(riffle_device *device, result_length *length)
 
 static PyObject *cut_array(PyArrayObject *result, int64_t count)
 {
+    if (PyArray_DIM(result, 0) == count) return Py_NewRef((PyObject *)result);
     npy_intp shape[RIFFLE_MAX_RANK];
     memcpy(shape, PyArray_DIMS(result), (size_t)PyArray_NDIM(result) * sizeof *shape);
     shape[0] = count;

@@ -67,26 +67,49 @@ static PyObject *reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t
     return conclude(outcome, result, NULL);
 }
 
-/* (x, out, bins[, low, high, the bytes of the range's floats or 0]) */
-static PyObject *histogram(PyObject *module, PyObject *arguments)
+/* One more than the highest integer. Other types are left for the count to refuse. */
+static bool find_bins(PyObject *source, const array *x, Py_ssize_t *bins)
+{
+    *bins = 0;
+    if (x->view.type > RIFFLE_I64 || !view_bytes(&x->view)) return true;
+    PyObject *kind = PyLong_FromLong(RIFFLE_MAX), *highest = NULL,
+             *integer = run((PyObject *[]){kind, source, Py_None, Py_None}, &highest) == READ_OK
+                            ? PyNumber_Long(highest)
+                            : NULL;
+    Py_ssize_t top = integer ? PyNumber_AsSsize_t(integer, NULL) : 0;
+    *bins = top < 0 ? 1 : top + (top < PY_SSIZE_T_MAX);
+    Py_XDECREF(integer);
+    Py_XDECREF(highest);
+    Py_XDECREF(kind);
+    return integer;
+}
+
+/* (x, out, bins or None) or (x, out, bins, low, high, the bytes of the range's floats or 0) */
+static PyObject *histogram(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
 {
     (void)module;
-    PyObject *source, *given, *result = NULL;
-    Py_ssize_t bins;
-    double low, high;
-    int range_bytes = -1;
+    PyObject *result = NULL;
     array x;
-    if (!PyArg_ParseTuple(arguments, "OOn|ddi", &source, &given, &bins, &low, &high, &range_bytes))
+    bool has_range = count == 6, finds_bins = count == 3 && arguments[2] == Py_None;
+    if (!has_range && !has_arguments(count, 3, 3)) return NULL;
+    reading outcome = read_numbers(arguments[0], &x);
+    if (outcome != READ_OK) return conclude(outcome, NULL, NULL);
+    Py_ssize_t bins = finds_bins ? 0 : PyNumber_AsSsize_t(arguments[2], NULL);
+    double low = 0, high = 0;
+    int range_bytes = -1;
+    if ((bins == -1 && PyErr_Occurred()) || (finds_bins && !find_bins(arguments[0], &x, &bins)) ||
+        (has_range &&
+         !(PyArg_Parse(arguments[3], "d", &low) && PyArg_Parse(arguments[4], "d", &high) &&
+           PyArg_Parse(arguments[5], "i", &range_bytes))))
         return NULL;
     if (bins < 0 || bins > INT32_MAX)
         return PyErr_Format(PyExc_ValueError, "there are %zd bins; there can be up to %d", bins,
                             INT32_MAX);
-    reading outcome = read_numbers(source, &x);
-    if (outcome != READ_OK) return conclude(outcome, NULL, NULL);
     array like = {riffle_view_1d(RIFFLE_I64, NULL, (size_t)bins), index_dtype(), x.device};
     riffle_view counts;
     riffle_stream *stream;
-    if (!prepare_output(given, &like, -1, &result, &counts) || !stream_for(x.device, &stream))
+    if (!prepare_output(arguments[1], &like, -1, &result, &counts) ||
+        !stream_for(x.device, &stream))
         return conclude(READ_FAILED, result, NULL);
     riffle_histogram_options options = {range_bytes == 4   ? RIFFLE_F32
                                         : range_bytes == 8 ? RIFFLE_F64
@@ -101,6 +124,6 @@ static PyObject *histogram(PyObject *module, PyObject *arguments)
 bool add_reduce(PyObject *module)
 {
     static PyMethodDef functions[] = {
-        FAST_FUNCTION("reduce", reduce), {"histogram", histogram, METH_VARARGS, NULL}, {0}};
+        FAST_FUNCTION("reduce", reduce), FAST_FUNCTION("histogram", histogram), {0}};
     return PyModule_AddFunctions(module, functions) == 0;
 }

@@ -41,10 +41,23 @@ static reading run_create(sorted_call *call, PyObject *const *arguments)
                        riffle_sorted_index_create(call->stream, keys, &options, &held->index));
 }
 
+/* One needle for keys on the host may be a plain number. */
+static reading read_needles(sorted_call *call, PyObject *object, riffle_view *number,
+                            riffle_view *needles)
+{
+    reading outcome = read_keys(call, object, needles);
+    if (outcome != READ_NEEDS_CONVERSION || call->device ||
+        !read_exact_number(object, &(array){view_of_dtype(call->dtype, 0, NULL), call->dtype},
+                           number))
+        return outcome;
+    *needles = riffle_view_nd(number->type, &number->offset, 0, NULL);
+    return READ_OK;
+}
+
 /* (keys or an index, needles, right, out or None) */
 static reading run_search(sorted_call *call, PyObject *const *arguments)
 {
-    riffle_view keys, needles, out;
+    riffle_view keys, number, needles, out;
     const held_index *held = PyCapsule_IsValid(arguments[0], INDEX_NAME)
                                  ? PyCapsule_GetPointer(arguments[0], INDEX_NAME)
                                  : NULL;
@@ -53,7 +66,7 @@ static reading run_search(sorted_call *call, PyObject *const *arguments)
         call->dtype = held->dtype;
     }
     reading outcome = held ? READ_OK : read_keys(call, arguments[0], &keys);
-    if (outcome == READ_OK) outcome = read_keys(call, arguments[1], &needles);
+    if (outcome == READ_OK) outcome = read_needles(call, arguments[1], &number, &needles);
     if (outcome != READ_OK) return outcome;
     /* Queued and recorded work needs the index for longer than this call. */
     if (held && users_streams && setting.stream && PyList_Append(setting.kept, arguments[0]) < 0)

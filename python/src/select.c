@@ -28,13 +28,14 @@ static bool replace_axes(riffle_view *like, int first, int replaced, int rank, c
     return true;
 }
 
-/* Past this, room for all elements might be more than the system will promise. */
-enum { COUNTED_BYTES = 1 << 28 };
+/* Past the first, room for all elements might be more than the system will promise. Up to the
+ * second, counting takes less time than shortening the result. */
+enum { MOST_UNCOUNTED_BYTES = 1 << 28, LEAST_UNCOUNTED = 1024 };
 
 static bool count_first(const riffle_view *mask, size_t *capacity)
 {
     int64_t count = (int64_t)*capacity;
-    PyThreadState *state = begin_operation(NULL, SIZE_MAX);
+    PyThreadState *state = begin_operation(NULL, *capacity);
     bool counted = end_operation(state, NULL,
                                  mask->type == RIFFLE_BOOL
                                      ? riffle_sum(NULL, *mask, RIFFLE_VIEW(&count, 1), NULL)
@@ -49,7 +50,9 @@ static reading run_select(PyObject *const *arguments, PyObject **result, result_
     reading outcome = read_both(arguments, &x, &mask, &like, false);
     if (outcome != READ_OK) return outcome;
     size_t capacity = view_bytes(&mask.view) / mask.view.item_bytes;
-    if (!like.device && view_bytes(&x.view) > COUNTED_BYTES && !count_first(&mask.view, &capacity))
+    if (!like.device &&
+        (capacity < LEAST_UNCOUNTED || view_bytes(&x.view) > MOST_UNCOUNTED_BYTES) &&
+        !count_first(&mask.view, &capacity))
         return READ_FAILED;
     bool has_rows = x.view.rank > mask.view.rank;
     if (!replace_axes(&like.view, 0, mask.view.rank, 1, &capacity)) return READ_FAILED;

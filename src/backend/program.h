@@ -140,6 +140,12 @@ static inline bool riffle_is_half(riffle_type type)
     return type == RIFFLE_F16 || type == RIFFLE_BF16;
 }
 
+/* The type in which steps compute. */
+static inline riffle_type riffle_working_type(riffle_type type)
+{
+    return riffle_is_half(type) ? RIFFLE_F32 : type;
+}
+
 static inline bool riffle_is_integer(riffle_type type)
 {
     return type >= RIFFLE_U8 && type <= RIFFLE_I64;
@@ -173,12 +179,20 @@ static inline riffle_fold riffle_partial_fold(riffle_fold fold)
 /* Too few elements for a second thread, and so for any tuning row to matter. */
 #define RIFFLE_BRIEF_COUNT ((size_t)16384)
 
+/* Evenly spaced numbers in host memory, or with a stride of 0, one that repeats. */
+typedef struct riffle_line {
+    const char *start;
+    ptrdiff_t stride;
+} riffle_line;
+
 /* These work now, without a job, on 1 to that many numbers in host memory. They return false, and
  * do nothing, until riffle_cpu_devices has succeeded. The first takes no half floats, and the
- * second declines what is more than one step. */
+ * others may decline any work. */
 bool riffle_cpu_reduce_brief(riffle_type type, riffle_fold fold, bool gives_indices, const char *x,
                              size_t count, char *out);
-bool riffle_cpu_apply_brief(riffle_step_code code, riffle_type type, const char *a, const char *b,
+bool riffle_cpu_apply_brief(riffle_step_code code, riffle_type type, riffle_line a, riffle_line b,
                             size_t count, riffle_type result, char *out);
+bool riffle_cpu_select_brief(const char *mask, const char *x, size_t bytes, size_t count, char *out,
+                             size_t capacity, char *out_length);
 
 #endif

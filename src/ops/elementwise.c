@@ -3,6 +3,8 @@
 
 #include <riffle/elementwise.h>
 
+#include <stdlib.h>
+
 typedef enum domain { ANY_TYPE, NOT_TIMES, NUMBERS_AND_TIMES, NUMBERS, FLOATS } domain;
 
 typedef enum form {
@@ -146,30 +148,68 @@ static riffle_status run(const function *own, riffle_stream *stream, size_t coun
                                describe, &asked);
 }
 
-ALWAYS_INLINE bool may_write(uintptr_t input, size_t input_bytes, uintptr_t out, size_t out_bytes)
+/* Or 0. */
+ALWAYS_INLINE size_t count_if_dense(const riffle_view *view, bool by_columns)
 {
-    return (input == out && input_bytes == out_bytes) ||
-           riffle_lie_apart(input, input_bytes, out, out_bytes);
+    size_t count = 1;
+    for (int k = 0; k < view->rank; k++) {
+        int axis = by_columns ? k : view->rank - 1 - k;
+        if (view->shape[axis] > RIFFLE_BRIEF_COUNT || count > RIFFLE_BRIEF_COUNT ||
+            (view->shape[axis] > 1 && (size_t)view->strides[axis] != count * view->item_bytes))
+            return 0;
+        count *= view->shape[axis];
+    }
+    return count;
+}
+
+typedef struct plain_output {
+    const riffle_view *view;
+    uintptr_t start;
+    size_t count;
+    bool by_columns;
+} plain_output;
+
+/* Its start is null unless the input's elements follow each other as the output's do, and lie
+ * apart from those or exactly there. */
+ALWAYS_INLINE riffle_line line_of(const riffle_view *view, riffle_type type,
+                                  const plain_output *out)
+{
+    if (riffle_is_scalar(view))
+        return (riffle_line){
+            view->type == type && riffle_type_bytes(type) ? (const char *)&view->offset : NULL};
+    uintptr_t start = riffle_host_start(view, type);
+    size_t bytes = view->item_bytes, out_bytes = out->view->item_bytes;
+    ptrdiff_t stride = view->rank == 1 ? view->strides[0] : (ptrdiff_t)bytes;
+    if (!start || view->length || !riffle_same_shape(view, out->view, 0) ||
+        stride != (int32_t)stride || (view->rank > 1 && !count_if_dense(view, out->by_columns)))
+        return (riffle_line){0};
+    size_t reach = (out->count - 1) * (size_t)labs(stride);
+    bool is_in_place = start == out->start && (size_t)stride == bytes && bytes == out_bytes;
+    return is_in_place || riffle_lie_apart(stride < 0 ? start - reach : start, reach + bytes,
+                                           out->start, out->count * out_bytes)
+               ? (riffle_line){(const char *)start, stride}
+               : (riffle_line){0};
 }
 
 /* The general checks take longer than one step on short arrays. So plain ones go around them; they
  * still give every refusal. */
-ALWAYS_INLINE bool run_briefly(const function *own, const riffle_view *a, const riffle_view *b,
-                               const riffle_view *out)
+static bool run_briefly(const function *own, const riffle_view *a, const riffle_view *b,
+                        const riffle_view *out)
 {
-    riffle_type type = a->type;
-    size_t count = a->shape[0], bytes = count * a->item_bytes, out_bytes = count * out->item_bytes;
-    if (own->is == AGAINST_ZERO || count - 1 >= RIFFLE_BRIEF_COUNT) return false;
-    riffle_type result = own->is == ARITHMETIC   ? type
-                         : own->is == CONVERSION ? out->type
-                                                 : RIFFLE_BOOL;
-    uintptr_t first = riffle_plain_start(own->is == SWAPPED_COMPARISON ? b : a, type, count),
-              second = riffle_plain_start(own->is == SWAPPED_COMPARISON ? a : b, type, count),
-              to = riffle_plain_start(out, result, count);
-    return first && second && to && !domain_rule(own->takes, type) &&
-           may_write(first, bytes, to, out_bytes) && may_write(second, bytes, to, out_bytes) &&
-           riffle_cpu_apply_brief(own->code, type, (const char *)first, (const char *)second, count,
-                                  result, (char *)to);
+    riffle_type type = a->type, result = own->is == ARITHMETIC   ? type
+                                         : own->is == CONVERSION ? out->type
+                                                                 : RIFFLE_BOOL;
+    if (own->is == AGAINST_ZERO || (unsigned)out->rank > RIFFLE_MAX_RANK || out->length ||
+        domain_rule(own->takes, type))
+        return false;
+    plain_output to = {out, riffle_host_start(out, result), count_if_dense(out, false)};
+    if (!to.count) to.count = count_if_dense(out, to.by_columns = true);
+    if (!to.start || to.count - 1 >= RIFFLE_BRIEF_COUNT) return false;
+    riffle_line first = line_of(own->is == SWAPPED_COMPARISON ? b : a, type, &to),
+                second = a == b ? first : line_of(own->is == SWAPPED_COMPARISON ? a : b, type, &to);
+    return first.start && second.start &&
+           riffle_cpu_apply_brief(own->code, type, first, second, to.count, result,
+                                  (char *)to.start);
 }
 
 #define UNARY(name, CODE, takes, is)                                                   \

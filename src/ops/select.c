@@ -24,12 +24,33 @@ static void describe_select(riffle_sweep_call *sweep, const void *request)
     job->out_length = sweep->operands[EXTRA].address;
 }
 
+/* The general checks take longer than a short selection. So that of plain arrays goes around them;
+ * they still give every refusal. */
+ALWAYS_INLINE bool select_briefly(const riffle_view *x, const riffle_view *mask,
+                                  const riffle_view *out)
+{
+    size_t count = x->shape[0], capacity = out->shape[0], bytes = x->item_bytes;
+    uintptr_t from = riffle_plain_start(x, x->type, count),
+              flags = riffle_plain_start(mask, RIFFLE_BOOL, count),
+              to = riffle_adjacent_start(out, x->type, capacity),
+              length = riffle_number_start(out->length, RIFFLE_I64);
+    if (!from || !flags || !to || !length || capacity > RIFFLE_BRIEF_COUNT) return false;
+    return riffle_lie_apart(to, capacity * bytes, from, count * bytes) &&
+           riffle_lie_apart(to, capacity * bytes, flags, count) &&
+           riffle_lie_apart(length, sizeof(int64_t), from, count * bytes) &&
+           riffle_lie_apart(length, sizeof(int64_t), flags, count) &&
+           riffle_lie_apart(length, sizeof(int64_t), to, capacity * bytes) &&
+           riffle_cpu_select_brief((const char *)flags, (const char *)from, bytes, count,
+                                   (char *)to, capacity, (char *)length);
+}
+
 riffle_status riffle_select(riffle_stream *stream, riffle_view x, riffle_view mask, riffle_view out,
                             const riffle_select_options *options)
 {
     if (!out.length)
         return riffle_fail(RIFFLE_ERROR_ARGUMENT,
                            "select: out needs a length, to receive the number of results");
+    if (!stream && !options && select_briefly(&x, &mask, &out)) return RIFFLE_OK;
     riffle_sweep_call sweep;
     const riffle_operand *operands = sweep.operands;
     riffle_sweep_open(&sweep, "select", "x", stream, &x);

@@ -57,12 +57,6 @@ static inline uint16_t riffle_sweep_index(riffle_sweep_call *sweep, const riffle
     return operand->view->item_bytes == 8 ? value : riffle_sweep_cast(sweep, value, RIFFLE_I64);
 }
 
-/* The type in which steps compute. */
-static inline riffle_type riffle_working_type(riffle_type type)
-{
-    return riffle_is_half(type) ? RIFFLE_F32 : type;
-}
-
 /* Fails with "operation: x is f32[3]; " and the rule. */
 __attribute__((cold)) riffle_status
 riffle_fail_type(const riffle_sweep_call *sweep, const riffle_operand *operand, const char *rule);

@@ -12,11 +12,13 @@ TEST(one_divisor_gives_what_an_array_of_it_does)
     enum { COUNT = 320 };
     for (riffle_type type = RIFFLE_U8; type <= RIFFLE_I64; type++) {
         size_t bytes = riffle_type_bytes(type);
-        for (uint64_t round = 0; round < 256 + 24 * bytes; round++) {
+        for (uint64_t turn = 0; turn < 2 * (256 + 24 * bytes); turn++) {
+            uint64_t round = turn / 2, negated = turn % 2;
             uint64_t divisor =
                 round < 256 ? round : ((uint64_t)1 << (round - 256) / 3) + round % 3 - 1;
             if (bytes > 1 && round > 128 && round < 256)
                 divisor = random_bits() >> random_below(64);
+            if (negated) divisor = 0 - divisor;
             describe_case("%s by the bits %llx", riffle_type_name(type),
                           (unsigned long long)divisor);
             char *a = host_bytes(COUNT * bytes), *b = host_bytes(COUNT * bytes);
@@ -159,6 +161,24 @@ TEST(a_sum_within_registers_has_the_bits_of_its_steps)
         CHECK(holds(sum_of_steps(new_graph(), steps, inputs), to_host(plain)));
         release_arrays();
     }
+}
+
+TEST(a_short_selection_is_made_at_once_within_its_room)
+{
+    require_cpu();
+    uint16_t x[] = {1, 2, 3, 4}, out[] = {0, 0, 0, 9};
+    bool mask[] = {true, false, true, true};
+    int64_t kept = 0;
+    riffle_view length = RIFFLE_VIEW(&kept, 1),
+                outs[] = {RIFFLE_VIEW(out, 2), RIFFLE_VIEW(x + 1, 3), RIFFLE_VIEW(out, 3)};
+    outs[0].length = outs[1].length = outs[2].length = &length;
+    CHECK_FAILS(riffle_select(NULL, RIFFLE_VIEW(x, 4), RIFFLE_VIEW(mask, 4), outs[0], NULL),
+                RIFFLE_ERROR_ARGUMENT, "has room for");
+    CHECK(out[2] == 0);
+    CHECK_FAILS(riffle_select(NULL, RIFFLE_VIEW(x, 4), RIFFLE_VIEW(mask, 4), outs[1], NULL),
+                RIFFLE_ERROR_ARGUMENT, "overlaps x");
+    CHECK_OK(riffle_select(NULL, RIFFLE_VIEW(x, 4), RIFFLE_VIEW(mask, 4), outs[2], NULL));
+    CHECK(kept == 3 && memcmp(out, (uint16_t[]){1, 3, 4, 9}, sizeof out) == 0);
 }
 
 TEST(short_host_arrays_are_cast_at_once_to_the_same_bits_as_on_a_stream)

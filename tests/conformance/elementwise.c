@@ -334,6 +334,42 @@ TEST(short_host_arrays_give_at_once_the_same_bits_as_on_a_stream)
                 RIFFLE_ERROR_ARGUMENT, "overlaps b");
 }
 
+/* A scalar, or a line that may go backwards, skip elements or stand still. */
+static riffle_view random_line(riffle_type type, size_t count)
+{
+    char *numbers = mixed_numbers(type, 3 * count);
+    ptrdiff_t step = (ptrdiff_t)random_below(7) - 3;
+    if (random_below(4) == 0) return riffle_view_scalar(type, numbers);
+    riffle_view line = riffle_view_1d(type, numbers, count);
+    line.offset = step < 0 ? (3 * count - 1) * line.item_bytes : 0;
+    line.strides[0] *= step;
+    return line;
+}
+
+TEST(scalars_and_short_strided_arrays_give_at_once_the_same_bits_as_on_a_stream)
+{
+    if (!on_cpu) skip_test("only the CPU takes a null stream");
+    for (size_t round = 0; round < 20 * effort; round++) {
+        riffle_type type = (riffle_type)(RIFFLE_BOOL + random_below(RIFFLE_BYTES - RIFFLE_BOOL));
+        operation op = (operation)random_below(OPERATION_COUNT);
+        size_t count = 1 + random_length(1500);
+        if (op == WHERE || !takes(op, type)) continue;
+        describe_case("operation %d on %s[%zu]", op, riffle_type_name(type), count);
+        riffle_view a = random_line(type, count), b = random_line(type, count),
+                    queued = ROOM_FOR(op >= EQUAL ? RIFFLE_BOOL : type, count),
+                    now = riffle_view_1d(queued.type, host_bytes(count * queued.item_bytes), count);
+        CHECK_OK(call_on(NULL, op, a, b, a, now));
+        CHECK_OK(call_on(stream, op, a, b, a, queued));
+        CHECK(holds(queued, now.data));
+        release_arrays();
+    }
+    float x[4] = {0};
+    riffle_view backwards = RIFFLE_VIEW(x + 2, 2);
+    backwards.strides[0] = -4;
+    CHECK_FAILS(riffle_negate(NULL, backwards, RIFFLE_VIEW(x, 2), NULL), RIFFLE_ERROR_ARGUMENT,
+                "overlaps x");
+}
+
 TEST(an_output_may_be_an_input_and_a_scalar_is_copied)
 {
     EACH_THRESHOLD (count) {

@@ -77,6 +77,19 @@ def test_axes_may_lie_in_any_order(data, shape):
         assert_same(getattr(riffle, name)(a, axis), getattr(np, name)(a, axis))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "i8"])
+@pytest.mark.parametrize("width", [2, 3, 30, 300])
+def test_many_short_rows_equal_numpys(dtype, width):
+    rng = np.random.default_rng(width)
+    x = rng.integers(0, 100, (140_000 // width * 6, width)).astype(dtype)
+    x[rng.integers(0, len(x), width), np.arange(width)] = 100
+    assert_same(riffle.subtract(x, x[::-1, :1]), x - x[::-1, :1])
+    assert_same(riffle.argmax(x, 0), np.argmax(x, 0))
+    assert_same(riffle.argmin(x.reshape(-1, 3, width), 1), np.argmin(x.reshape(-1, 3, width), 1))
+    assert_same(riffle.take(x, [1, 0, 1], axis=1), x[:, [1, 0, 1]])
+    assert_same(riffle.take(x, [1, width], 0, axis=1), x[:, [1, 0]] * np.array([1, 0], dtype))
+
+
 def test_converting_a_long_input_leaves_it_intact():
     small, wide = np.arange(10_000, dtype="i2"), np.arange(10_000, dtype="f4")
     for a, b in (small, wide), (wide, small), (small, 0.5), (small, np.stack([wide, wide])):

@@ -159,6 +159,8 @@ def test_needles_convert_without_changing_a_value(device):
 
 def test_host_inputs_of_other_forms():
     assert searchsorted(np.array([1, 2], "i4"), 1.5) == 1
+    assert searchsorted(np.array([1, 2], "u1"), 256) == searchsorted(np.float64([1, 2]), 2.5) == 2
+    assert searchsorted(np.float32([1, 2]), 1 + 2**-40) == searchsorted(np.int8([1, 2]), np.int8(2))
     check(union(np.array([b"a"]), [b"abc"]), np.array([b"a", b"abc"]))
     check(unique(np.array([3, 3, 1], ">i4")[::-1]), np.array([1, 3], "i4"))
     check(reduce_by_key([1, 1], np.array([2, 3], ">i4")), (np.array([1]), np.array([5])))

@@ -60,8 +60,11 @@ static riffle_error detection_error;
 static bool can_run(riffle_isa candidate)
 {
     __builtin_cpu_init();
-    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-                __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt");
+    unsigned unused, features = 0; /* Clang's builtin does not know F16C */
+    __get_cpuid(1, &unused, &unused, &features, &unused);
+    bool avx2 = features & bit_F16C && __builtin_cpu_supports("avx2") &&
+                __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
+                __builtin_cpu_supports("popcnt");
     bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") &&
                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
                   __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2");
@@ -173,7 +176,9 @@ static void detect(void)
         cpu->sorted[width] = isa_kernels[chosen][width].sorted;
     }
     for (riffle_type type = RIFFLE_BOOL; type < RIFFLE_BYTES; type++)
-        cpu->numbers[type] = isa_kernels[chosen][floor_log2(riffle_type_bytes(type))].numbers[type];
+        cpu->numbers[type] =
+            isa_kernels[chosen][floor_log2(riffle_type_bytes(riffle_working_type(type)))]
+                .numbers[type];
     read_cache_sizes(cpu);
 
     riffle_device_info *info = &cpu->device.info;

@@ -42,12 +42,6 @@ size_t riffle_evaluator_scratch(const riffle_program *program)
     return bytes > RIFFLE_EVALUATOR_ROOM ? bytes : 0;
 }
 
-static riffle_step_kernel *kernel_for(riffle_step_code code, riffle_type type, riffle_type result)
-{
-    const riffle_number_kernels *kernels = riffle_numbers(type);
-    return code == RIFFLE_STEP_CAST ? kernels->casts[result] : kernels->functions[code];
-}
-
 /* Of the repeating values that kernels read; a run takes them as numbers. */
 static void fill_groups(const riffle_evaluator *evaluator)
 {
@@ -144,7 +138,7 @@ static char *find_places(riffle_evaluator *evaluator, bool *has_repeats)
             own->stride = own->bytes;
         }
         if (step.code > RIFFLE_STEP_CAST) continue;
-        own->kernel = kernel_for(step.code, step.operand_type, step.type);
+        own->kernel = riffle_kernel_for(step.code, step.operand_type, step.type);
         unsigned moving = 0;
         for (size_t k = 0; k < riffle_operand_count(step.code); k++)
             moving |= (unsigned)!places[step.operands[k]].repeats << k;
@@ -314,28 +308,19 @@ void riffle_evaluate_into_sums(riffle_evaluator *evaluator, size_t begin, size_t
     *store = usual;
 }
 
-/* On exactly `count` elements of one or two arrays. */
-ALWAYS_INLINE void run_kernel(riffle_step_kernel *kernel, const char *a, const char *b,
-                              size_t bytes, size_t count, char *out, size_t out_bytes)
+void riffle_run_kernel(riffle_step_kernel *kernel, const char *a, const char *b, unsigned moving,
+                       size_t bytes, size_t count, char *out, size_t out_bytes)
 {
     size_t tail = count % RIFFLE_GROUP, whole = count - tail;
-    if (whole) kernel(a, b, a, out, whole / RIFFLE_GROUP, 3);
+    if (whole) kernel(a, b, a, out, whole / RIFFLE_GROUP, moving);
     if (!tail) return;
     _Alignas(CACHE_LINE) char inputs[2][GROUP_BYTES], results[GROUP_BYTES];
-    memcpy(inputs[0], a + whole * bytes, tail * bytes);
-    if (b != a) memcpy(inputs[1], b + whole * bytes, tail * bytes);
-    kernel(inputs[0], inputs[b != a], inputs[0], results, 1, 3);
+    const char *first = moving & 1 ? memcpy(inputs[0], a + whole * bytes, tail * bytes) : a,
+               *second = b == a       ? first
+                         : moving & 2 ? memcpy(inputs[1], b + whole * bytes, tail * bytes)
+                                      : b;
+    kernel(first, second, first, results, 1, moving);
     memcpy(out + whole * out_bytes, results, tail * out_bytes);
-}
-
-bool riffle_cpu_apply_brief(riffle_step_code code, riffle_type type, const char *a, const char *b,
-                            size_t count, riffle_type result, char *out)
-{
-    if (!atomic_load(&riffle_this_cpu.is_ready)) return false;
-    riffle_step_kernel *kernel = kernel_for(code, type, result);
-    if (!kernel || (code == RIFFLE_STEP_CAST && type == result)) return false;
-    run_kernel(kernel, a, b, riffle_type_bytes(type), count, out, riffle_type_bytes(result));
-    return true;
 }
 
 void riffle_convert(riffle_type from_type, const char *from, riffle_type to_type, char *to,
@@ -349,7 +334,7 @@ void riffle_convert(riffle_type from_type, const char *from, riffle_type to_type
         riffle_convert(from_type, from, RIFFLE_F32, (char *)singles, count);
         riffle_convert(RIFFLE_F32, (const char *)singles, to_type, to, count);
     } else {
-        run_kernel(riffle_numbers(from_type)->casts[to_type], from, from, from_bytes, count, to,
-                   to_bytes);
+        riffle_run_kernel(riffle_numbers(from_type)->casts[to_type], from, from, 3, from_bytes,
+                          count, to, to_bytes);
     }
 }

@@ -73,4 +73,16 @@ static inline const riffle_number_kernels *riffle_numbers(riffle_type type)
     return riffle_this_cpu.numbers[type];
 }
 
+/* Or null. */
+static inline riffle_step_kernel *riffle_kernel_for(riffle_step_code code, riffle_type type,
+                                                    riffle_type result)
+{
+    const riffle_number_kernels *kernels = riffle_numbers(type);
+    return code == RIFFLE_STEP_CAST ? kernels->casts[result] : kernels->functions[code];
+}
+
+/* On exactly `count` elements of one or two arrays. */
+void riffle_run_kernel(riffle_step_kernel *kernel, const char *a, const char *b, unsigned moving,
+                       size_t bytes, size_t count, char *out, size_t out_bytes);
+
 #endif

@@ -41,6 +41,11 @@ ALWAYS_INLINE void gather_line(char *to, const char *from, ptrdiff_t stride, siz
         gather_sized(to, from, stride, count, 1);
 }
 
+void riffle_gather_line(char *to, const char *from, ptrdiff_t stride, size_t count, size_t bytes)
+{
+    gather_line(to, from, stride, count, bytes);
+}
+
 static void gather_lines(const riffle_program_array *array, size_t bytes, size_t begin,
                          size_t count, char *to)
 {
@@ -132,15 +137,23 @@ void riffle_gather_tile(const riffle_program_array *array, size_t bytes, size_t 
         gather_from_band(array, bytes, begin, count, band, to);
         return;
     }
-    if (!lies_by_columns(array, bytes) || count < LEAST_ROWS * width) {
+    bool is_column = array->rank == 2 && !array->strides[1];
+    /* Repeating leaves the last cache line alone, since it writes past its end. */
+    size_t room = is_column ? count - min_size(count, CACHE_LINE / bytes) : count;
+    if (is_column ? room < 4 * width
+                  : !lies_by_columns(array, bytes) || count < LEAST_ROWS * width) {
         gather_lines(array, bytes, begin, count, to);
         return;
     }
     size_t first_row = divide_up(begin, width), lead = first_row * width - begin,
-           rows = (count - lead) / width, done = lead + rows * width;
+           rows = (room - lead) / width, done = lead + rows * width;
+    const char *first =
+        (char *)riffle_host_pointer(array->address) + (ptrdiff_t)first_row * array->strides[0];
     gather_lines(array, bytes, begin, lead, to);
-    riffle_kernels_for(bytes)->transpose(riffle_element(array->address, first_row, bytes),
-                                         array->strides[1], to + lead * bytes,
-                                         (ptrdiff_t)(width * bytes), width, rows);
+    if (is_column)
+        riffle_kernels_for(bytes)->repeat(to + lead * bytes, first, array->strides[0], rows, width);
+    else
+        riffle_kernels_for(bytes)->transpose(first, array->strides[1], to + lead * bytes,
+                                             (ptrdiff_t)(width * bytes), width, rows);
     gather_lines(array, bytes, begin + done, count - done, to + done * bytes);
 }

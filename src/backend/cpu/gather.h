@@ -14,6 +14,8 @@ typedef struct riffle_band riffle_band;
 size_t riffle_band_bytes(const riffle_program_array *array, size_t bytes);
 riffle_band *riffle_start_band(char *room);
 
+void riffle_gather_line(char *to, const char *from, ptrdiff_t stride, size_t count, size_t bytes);
+
 /* `band` is null if the array needs none. */
 void riffle_gather_tile(const riffle_program_array *array, size_t bytes, size_t begin, size_t count,
                         riffle_band *band, char *to);

@@ -101,7 +101,7 @@ static size_t fold_until_decided(const node *parent, riffle_evaluator *evaluator
     char deciding = (char)(fold == RIFFLE_MAX);
     riffle_numbers(RIFFLE_BOOL)->to_keys(fold, &deciding, &deciding, 1);
     for (size_t done = 0, next; done < count; done = next) {
-        next = min_size(count, done + 1 + (parent->span == RIFFLE_TILE ? done / 2 : 0));
+        next = min_size(count, done + 1 + (parent->span == RIFFLE_TILE ? done / 8 : 0));
         fold_children(parent, evaluator, done, next);
         if (memchr(parent->children.values + done, deciding, next - done)) return next;
     }

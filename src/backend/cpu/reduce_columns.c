@@ -1,9 +1,10 @@
 /* Reductions down columns, a strip of them at a time.  Few strips would leave threads idle, so
  * their rows are cut into parts. */
+#include "backend/cpu/move_item.h"
 #include "backend/cpu/reduce.h"
 
 enum {
-    ABREAST_COLUMNS = 64,
+    ABREAST_COLUMNS = 256,
 
     MOST_PARTS = 16,
     LEAST_PART = 32768,
@@ -60,7 +61,7 @@ static void clear(const riffle_sweep_job *job, riffle_partials results, size_t w
 /* Short rows are taken several side by side, as one that fills the vectors. A power of two. */
 static size_t rows_abreast(const riffle_sweep_job *job)
 {
-    return (size_t)1 << floor_log2(min_size(ABREAST_COLUMNS / job->inner, job->length / 4));
+    return (size_t)1 << floor_log2(min_size(ABREAST_COLUMNS / job->inner, job->length / 16));
 }
 
 /* Each of `wide` has the number of its turn of rows. The highest key wins, and then the lowest row.
@@ -152,12 +153,27 @@ static void reduce_share(void *context, size_t share, size_t first, size_t last)
     }
 }
 
+/* Rows that would not fill a vector are first put side by side. */
+static void fold_as_one(const riffle_sweep_job *job, const char *x, size_t count,
+                        riffle_partials results)
+{
+    riffle_type type = riffle_result_type(&job->program, 0);
+    size_t rows = job->length, width = count * job->inner,
+           bytes = job->inner * riffle_type_bytes(type);
+    _Alignas(CACHE_LINE) char wide[RIFFLE_TILE * sizeof(uint64_t)];
+    for (size_t r = 0; r < rows; r++)
+        for (size_t k = 0; k < count; k++)
+            move_item(wide + (r * count + k) * bytes, x + (k * rows + r) * bytes, bytes);
+    riffle_numbers(type)->fold_columns(job->fold, wide, rows, width, width, results, 0);
+}
+
 static void reduce_small_matrices(void *context, size_t share, size_t first, size_t last)
 {
     const riffle_sweep *sweep = context;
     const riffle_sweep_job *job = sweep->job;
     riffle_type type = riffle_result_type(&job->program, 0), partial = riffle_partial_type_of(job);
-    size_t width = job->inner, elements = job->length * width, together = RIFFLE_TILE / elements;
+    size_t width = job->inner, elements = job->length * width, together = RIFFLE_TILE / elements,
+           row_bytes = width * riffle_type_bytes(type);
     riffle_evaluator evaluator;
     riffle_partial_tile tile;
     riffle_partials results = riffle_partials_in(&tile, job);
@@ -166,10 +182,14 @@ static void reduce_small_matrices(void *context, size_t share, size_t first, siz
         size_t count = min_size(together, last - outer);
         const char *x = riffle_evaluate(&evaluator, outer * elements, count * elements);
         clear(job, results, count * width, 0);
-        for (size_t k = 0; k < count; k++, x += elements * riffle_type_bytes(type))
-            riffle_numbers(type)->fold_columns(job->fold, x, job->length, width, width,
-                                               riffle_partials_past(results, k * width, partial),
-                                               0);
+        if (row_bytes < CACHE_LINE) {
+            fold_as_one(job, x, count, results);
+        } else {
+            for (size_t k = 0; k < count; k++, x += job->length * row_bytes)
+                riffle_numbers(type)->fold_columns(
+                    job->fold, x, job->length, width, width,
+                    riffle_partials_past(results, k * width, partial), 0);
+        }
         riffle_write_results(job, results, outer * width, count * width);
     }
 }

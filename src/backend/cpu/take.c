@@ -18,39 +18,90 @@ static void fill_item(const riffle_sweep_job *job, char *item)
         memcpy(item + k * job->item_bytes, element, job->item_bytes);
 }
 
-/* Returns how many it took before a bad index. */
-ALWAYS_INLINE size_t take_sized(const riffle_sweep_job *job, uintptr_t items, const char *indices,
-                                size_t count, char *out, size_t bytes, bool looks_ahead)
+/* Some indices, for some lines of the first axis. */
+typedef struct tile {
+    const char *indices;
+    size_t count, lines;
+    uintptr_t items;
+    char *out;
+} tile;
+
+ALWAYS_INLINE size_t index_at(const tile *own, size_t i)
 {
-    size_t length = job->length, stride = (size_t)job->item_strides[1];
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        size_t index = (size_t)riffle_load_signed(indices + i * sizeof index, sizeof index);
-        if (looks_ahead && i + LOOKAHEAD < count)
-            __builtin_prefetch(
-                (const void *)(items + (size_t)riffle_load_signed(
-                                           indices + (i + LOOKAHEAD) * sizeof index, sizeof index) *
-                                           stride));
-        if (__builtin_expect(index < length, true)) {
-            if (bytes) move_item(out + i * bytes, (const char *)(items + index * stride), bytes);
-        } else if (index < job->capacity) {
-            fill_item(job, out + i * bytes);
-        } else {
-            return i;
-        }
-    }
-    return count;
+    return (size_t)riffle_load_signed(own->indices + i * sizeof(size_t), sizeof(size_t));
 }
 
-ALWAYS_INLINE size_t take_tile(const riffle_sweep_job *job, uintptr_t items, const char *indices,
-                               size_t count, char *out, size_t bytes, bool looks_ahead)
+/* These stop at the first index that is past the end, and give its place. */
+ALWAYS_INLINE size_t take_along(tile own, size_t i, size_t end, size_t length, size_t stride,
+                                size_t bytes, bool looks_ahead)
+{
+#pragma GCC unroll 4
+    for (; i < end; i++) {
+        size_t index = index_at(&own, i);
+        if (__builtin_expect(index >= length, false)) break;
+        if (looks_ahead)
+            __builtin_prefetch((const void *)(own.items + index_at(&own, i + LOOKAHEAD) * stride));
+        if (bytes)
+            move_item(own.out + i * bytes, (const char *)(own.items + index * stride), bytes);
+    }
+    return i;
+}
+
+/* Returns how many it took before a bad index. */
+ALWAYS_INLINE size_t take_line(const riffle_sweep_job *job, tile own, size_t bytes)
+{
+    size_t length = job->length, stride = (size_t)job->item_strides[1];
+    size_t fetched = length * bytes > riffle_this_cpu.private_cache_bytes
+                         ? own.count - min_size(own.count, LOOKAHEAD)
+                         : 0;
+    for (size_t i = 0;; i++) {
+        i = take_along(own, i, fetched, length, stride, bytes, true);
+        i = take_along(own, i, own.count, length, stride, bytes, false);
+        if (i == own.count || index_at(&own, i) >= job->capacity) return i;
+        fill_item(job, own.out + i * bytes);
+    }
+}
+
+/* With few indices the inner loop goes down the lines, while those stay in the cache. */
+ALWAYS_INLINE void take_down(const riffle_sweep_job *job, tile own, size_t bytes)
+{
+    enum { TOGETHER = 64 };
+    size_t stride = (size_t)job->item_strides[0], out_stride = job->program.count * bytes;
+    for (size_t first = 0; first < own.lines; first += TOGETHER) {
+        for (size_t i = 0; i < own.count; i++) {
+            uintptr_t column = own.items + index_at(&own, i) * (size_t)job->item_strides[1];
+#pragma GCC unroll 4
+            for (size_t line = first; line < min_size(first + TOGETHER, own.lines); line++)
+                move_item(own.out + line * out_stride + i * bytes,
+                          (const char *)(column + line * stride), bytes);
+        }
+    }
+}
+
+ALWAYS_INLINE size_t take_lines(const riffle_sweep_job *job, tile own, size_t bytes)
+{
+    enum { FEW_INDICES = 16 };
+    bool goes_down = own.count < FEW_INDICES && own.lines > own.count && bytes;
+    for (size_t i = 0; goes_down && i < own.count; i++)
+        goes_down = index_at(&own, i) < job->length;
+    if (goes_down) take_down(job, own, bytes);
+    for (; !goes_down && own.lines; own.lines--) {
+        size_t taken = take_line(job, own, bytes);
+        if (taken < own.count) return taken;
+        own.items += (size_t)job->item_strides[0];
+        own.out += job->program.count * bytes;
+    }
+    return own.count;
+}
+
+static size_t take_tile(const riffle_sweep_job *job, tile own, size_t bytes)
 {
     switch (bytes) {
-    case 1: return take_sized(job, items, indices, count, out, 1, looks_ahead);
-    case 2: return take_sized(job, items, indices, count, out, 2, looks_ahead);
-    case 4: return take_sized(job, items, indices, count, out, 4, looks_ahead);
-    case 8: return take_sized(job, items, indices, count, out, 8, looks_ahead);
-    default: return take_sized(job, items, indices, count, out, bytes, looks_ahead);
+    case 1: return take_lines(job, own, 1);
+    case 2: return take_lines(job, own, 2);
+    case 4: return take_lines(job, own, 4);
+    case 8: return take_lines(job, own, 8);
+    default: return take_lines(job, own, bytes);
     }
 }
 
@@ -61,23 +112,22 @@ static void take_share(void *context, size_t share)
     const riffle_sweep *sweep = own->sweep;
     const riffle_sweep_job *job = sweep->job;
     size_t bytes = job->inner * job->item_bytes;
-    bool by_lines = job->outer > divide_up(sweep->count, RIFFLE_TILE),
-         looks_ahead = job->length * bytes > riffle_this_cpu.private_cache_bytes;
+    bool by_lines = job->outer > divide_up(sweep->count, RIFFLE_TILE);
     size_t first_line = by_lines ? share_start(job->outer, sweep->threads, share) : 0,
            end_line = by_lines ? share_start(job->outer, sweep->threads, share + 1) : job->outer;
     riffle_evaluator evaluator;
     riffle_start_worker(&evaluator, sweep, share, RIFFLE_STORE);
-    EACH_TILE (begin, count, by_lines ? 0 : riffle_share_of_tiles(sweep, share),
-               by_lines ? sweep->count : riffle_share_of_tiles(sweep, share + 1)) {
-        const char *indices = riffle_evaluate(&evaluator, begin, count);
-        for (size_t line = first_line; line < end_line; line++) {
-            uintptr_t items =
-                (uintptr_t)riffle_host_pointer(job->items) + line * (size_t)job->item_strides[0];
-            char *out = riffle_element(job->out, line * job->program.count + begin, bytes);
-            size_t taken = looks_ahead ? take_tile(job, items, indices, count, out, bytes, true)
-                                       : take_tile(job, items, indices, count, out, bytes, false);
-            if (taken < count) riffle_lower(&own->first_bad, begin + taken);
-        }
+    size_t end = by_lines ? sweep->count : riffle_share_of_tiles(sweep, share + 1),
+           most = job->outer == 1 && riffle_only_reads(&job->program) ? SIZE_MAX : RIFFLE_TILE;
+    for (size_t begin = by_lines ? 0 : riffle_share_of_tiles(sweep, share), count; begin < end;
+         begin += count) {
+        count = min_size(most, end - begin);
+        tile part = {riffle_evaluate(&evaluator, begin, count), count, end_line - first_line,
+                     (uintptr_t)riffle_host_pointer(job->items) +
+                         first_line * (size_t)job->item_strides[0],
+                     riffle_element(job->out, first_line * job->program.count + begin, bytes)};
+        size_t taken = take_tile(job, part, bytes);
+        if (taken < count) riffle_lower(&own->first_bad, begin + taken);
     }
 }
 

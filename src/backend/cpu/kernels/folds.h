@@ -52,45 +52,44 @@ static void NAMED(fold_rows)(riffle_fold fold, const char *x, size_t rows, size_
 }
 
 ALWAYS_INLINE void NAMED(fold_down)(riffle_fold fold, const char *x, size_t rows, size_t stride,
-                                    size_t width, riffle_partials results, int64_t first_row)
+                                    size_t width, char *values, SIGNED *winners, size_t first_row)
 {
     SIGNED flip = fold == RIFFLE_MIN ? -1 : 0;
     if (fold == RIFFLE_SUM) {
         INDEPENDENT
         for (size_t i = 0; i < width; i++) {
-            SUM total = AT(SUM, results.values, i);
+            SUM total = AT(SUM, values, i);
             for (size_t r = 0; r < rows; r++)
                 total += (SUM)AT(NUMBER, x, r * stride + i);
-            AT(SUM, results.values, i) = FINAL_SUM(total);
+            AT(SUM, values, i) = FINAL_SUM(total);
         }
-    } else if (!results.indices) {
+    } else if (!winners) {
         INDEPENDENT
         for (size_t i = 0; i < width; i++) {
-            SIGNED best = AT(SIGNED, results.values, i);
+            SIGNED best = AT(SIGNED, values, i);
             for (size_t r = 0; r < rows; r++) {
                 SIGNED key = NAMED(key)(AT(NUMBER, x, r * stride + i), flip, false);
                 best = (SIGNED)MAX(key, best);
             }
-            AT(SIGNED, results.values, i) = best;
+            AT(SIGNED, values, i) = best;
         }
     } else {
         INDEPENDENT
         for (size_t i = 0; i < width; i++) {
-            SIGNED best = AT(SIGNED, results.values, i);
-            int64_t row = results.indices[i];
+            SIGNED best = AT(SIGNED, values, i), row = winners[i];
             for (size_t r = 0; r < rows; r++) {
                 SIGNED key = NAMED(key)(AT(NUMBER, x, r * stride + i), flip, true);
-                row = key > best ? first_row + (int64_t)r : row;
+                row = (SIGNED)(key > best ? (SIGNED)(first_row + r) : row);
                 best = (SIGNED)MAX(key, best);
             }
-            results.indices[i] = row;
-            AT(SIGNED, results.values, i) = best;
+            winners[i] = row;
+            AT(SIGNED, values, i) = best;
         }
     }
 }
 
-static void NAMED(fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t stride,
-                                size_t width, riffle_partials results, int64_t first_row)
+static void NAMED(fold_block)(riffle_fold fold, const char *x, size_t rows, size_t stride,
+                              size_t width, char *values, SIGNED *winners)
 {
     enum { TOGETHER = 4 };
     bool looks_ahead = is_one_run(stride, width) && rows * width > RIFFLE_TILE;
@@ -98,12 +97,29 @@ static void NAMED(fold_columns)(riffle_fold fold, const char *x, size_t rows, si
     for (; r + TOGETHER <= rows; r += TOGETHER) {
         if (looks_ahead) fetch_ahead(x + r * width * LANE_BYTES, TOGETHER * width * LANE_BYTES);
         NAMED(fold_down)
-        (fold, x + r * stride * LANE_BYTES, TOGETHER, stride, width, results,
-         first_row + (int64_t)r);
+        (fold, x + r * stride * LANE_BYTES, TOGETHER, stride, width, values, winners, r);
     }
-    for (; r < rows; r++)
-        NAMED(fold_down)
-    (fold, x + r * stride * LANE_BYTES, 1, stride, width, results, first_row + (int64_t)r);
+    for (; r < rows; r++) {
+        NAMED(fold_down)(fold, x + r * stride * LANE_BYTES, 1, stride, width, values, winners, r);
+    }
+}
+
+/* Within a block, the numbers of the rows are as narrow as the keys. */
+static void NAMED(fold_columns)(riffle_fold fold, const char *x, size_t rows, size_t stride,
+                                size_t width, riffle_partials results, int64_t first_row)
+{
+    const size_t most_rows = (size_t)TOP_KEY - 3;
+    if (!results.indices) NAMED(fold_block)(fold, x, rows, stride, width, results.values, NULL);
+    for (size_t done = 0; results.indices && done < rows; done += most_rows) {
+        SIGNED winners[RIFFLE_TILE];
+        memset(winners, -1, width * sizeof *winners);
+        NAMED(fold_block)
+        (fold, x + done * stride * LANE_BYTES, min_size(most_rows, rows - done), stride, width,
+         results.values, winners);
+        for (size_t i = 0; i < width; i++)
+            results.indices[i] =
+                winners[i] < 0 ? results.indices[i] : first_row + (int64_t)done + winners[i];
+    }
 }
 
 static void NAMED(to_keys)(riffle_fold fold, const char *from, char *to, size_t count)

@@ -27,6 +27,7 @@ const riffle_cpu_kernels VERSIONED(kernels) = {
     .fence = stream_fence,
     .transpose = VERSIONED(transpose),
     .gather = VERSIONED(gather),
+    .repeat = VERSIONED(repeat),
     .sort_block = VERSIONED(sort_block),
     .sort_rows = VERSIONED(sort_rows),
     .block_keys = LANES * MOST_ROWS,

@@ -37,7 +37,7 @@ CAST(bool, u8, A(NUMBER) != 0)
 #if KIND == FLOAT_KIND
 UNARY(sqrt, NUMBER)
 UNARY(exp, NUMBER)
-UNARY(log, NUMBER)
+#include "log.h"
 #define INTEGER_CASTS(bits)                                      \
     CAST(u##bits, u##bits, TO_UNSIGNED(NUMBER, A(NUMBER), bits)) \
     CAST(i##bits, i##bits, TO_SIGNED(NUMBER, A(NUMBER), bits))
@@ -45,7 +45,7 @@ UNARY(log, NUMBER)
 CAST(f32, f32, f32_settle((f32)A(NUMBER)))
 CAST(f64, f64, f64_settle((f64)A(NUMBER)))
 #if BITS == 32
-CAST(f16, u16, f16_of_f32(A(f32)))
+
 CAST(bf16, u16, bf16_of_f32(A(f32)))
 #else
 UNARY(narrow, f32)
@@ -118,7 +118,7 @@ static const riffle_number_kernels NAMED(table) = {
     .functions[RIFFLE_STEP_EXP] = NAMED(exp_step),
     .functions[RIFFLE_STEP_LOG] = NAMED(log_step),
 #if BITS == 32
-    .casts[RIFFLE_F16] = NAMED(to_f16),
+    .casts[RIFFLE_F16] = narrow_to_f16,
     .casts[RIFFLE_BF16] = NAMED(to_bf16),
 #else
     .functions[RIFFLE_STEP_NARROW] = NAMED(narrow_step),

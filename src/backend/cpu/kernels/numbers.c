@@ -51,6 +51,7 @@ ALWAYS_INLINE bool is_one_run(size_t stride, size_t width)
 #define FOUR_TERMS(term, k) (TWO_TERMS(term, k) + TWO_TERMS(term, (k) + 2))
 #define EIGHT_TERMS(term) (FOUR_TERMS(term, 0) + FOUR_TERMS(term, 4))
 
+#include "halves.h"
 #include "highest_keys.h"
 #include "in_registers.h"
 #include "integer_sum.h"
@@ -78,13 +79,6 @@ ALWAYS_INLINE bool is_one_run(size_t stride, size_t width)
 #include "number_table.h"
 #endif
 
-#if LANE_BITS == 16
-STEP(widen_f16, u16, f32, f32_of_f16(A(u16)))
-STEP(widen_bf16, u16, f32, f32_of_bf16(A(u16)))
-static const riffle_number_kernels f16_table = {.casts[RIFFLE_F32] = widen_f16},
-                                   bf16_table = {.casts[RIFFLE_F32] = widen_bf16};
-#endif
-
 const riffle_number_kernels *const VERSIONED(numbers)[RIFFLE_BYTES] = {
 #if LANE_BITS == 8
     [RIFFLE_BOOL] = &u8_table,
@@ -93,12 +87,10 @@ const riffle_number_kernels *const VERSIONED(numbers)[RIFFLE_BYTES] = {
 #elif LANE_BITS == 16
     [RIFFLE_U16] = &u16_table,
     [RIFFLE_I16] = &i16_table,
-    [RIFFLE_F16] = &f16_table,
-    [RIFFLE_BF16] = &bf16_table,
+
 #elif LANE_BITS == 32
-    [RIFFLE_U32] = &u32_table,
-    [RIFFLE_I32] = &i32_table,
-    [RIFFLE_F32] = &f32_table,
+    [RIFFLE_U32] = &u32_table,   [RIFFLE_I32] = &i32_table, [RIFFLE_F16] = &f16_table,
+    [RIFFLE_BF16] = &bf16_table, [RIFFLE_F32] = &f32_table,
 #else
     [RIFFLE_U64] = &u64_table,
     [RIFFLE_I64] = &i64_table,

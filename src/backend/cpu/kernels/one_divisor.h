@@ -1,4 +1,4 @@
-/* Division of integers of the type NUMBER. One positive divisor for all becomes a multiplication by
+/* Division of integers of the type NUMBER. One divisor for all becomes a multiplication by
  * its inverse, after Granlund and Montgomery. Included once for each type. */
 
 #if KIND == UNSIGNED_KIND
@@ -31,19 +31,22 @@ ALWAYS_INLINE lane_vector high_products(lane_vector a, NUMBER b)
 static void NAMED(divide_or_scale)(const char *a, const char *b, const char *c, char *out,
                                    size_t groups, unsigned moving)
 {
-    if ((moving & 3) != 1 || AT(NUMBER, b, 0) < 2) {
+    bool negates = KIND == SIGNED_KIND && AT(SIGNED, b, 0) < 0;
+    UNSIGNED divisor = (UNSIGNED)(negates ? 0 - AT(UNSIGNED, b, 0) : AT(UNSIGNED, b, 0));
+    if ((moving & 3) != 1 || divisor < 2) {
         NAMED(divide_step)(a, b, c, out, groups, moving);
         return;
     }
     __extension__ typedef unsigned __int128 wide;
-    UNSIGNED divisor = AT(UNSIGNED, b, 0);
     unsigned shift = (unsigned)floor_log2(divisor - 1U) % BITS;
     UNSIGNED inverse = (UNSIGNED)(((((wide)2 << shift) - divisor) << BITS) / divisor + 1);
     typedef NUMBER numbers __attribute__((vector_size(WIDTH)));
     for (size_t i = 0; i < groups * RIFFLE_GROUP; i += WIDE_LANES) {
-        /* A negative number rounds down if its complement is divided instead. */
-        lane_vector x = lanes_at(a, i), sign = (lane_vector)((numbers)x < (numbers){0}),
-                    low = high_products(x ^ sign, inverse);
+        /* A negative quotient rounds down if the complement is divided instead. */
+        lane_vector x = lanes_at(a, i), sign = (lane_vector)(negates ? (numbers)x > (numbers){0}
+                                                                     : (numbers)x < (numbers){0});
+        x = negates ? -x : x;
+        lane_vector low = high_products(x ^ sign, inverse);
         *(loose_vector *)(out + i * LANE_BYTES) = (low + (((x ^ sign) - low) >> 1)) >> shift ^ sign;
     }
 }

@@ -148,8 +148,8 @@ FUNCTION f32 f32_sqrt(f32 x) { return f32_settle(square_root(x)); }
 #define FRACTION_BITS 52
 #define EXPONENT_BIAS 1023
 #define ROUNDER 0x1.8p52
-#define LN2_HIGH 0x1.62e42ffp-1
-#define LN2_LOW (-4.2009150726810846e-11)
+#define LN2_HIGH 0x1.62e42fep-1
+#define LN2_LOW 1.8206359985041462e-09
 #define RATIO(a, b) ((a) / (b))
 FUNCTION f64 f64_divide(f64 a, f64 b) { return f64_settle(a / b); }
 FUNCTION f64 f64_sqrt(f64 x) { return f64_settle(SQRT_DOUBLE(x)); }
@@ -199,7 +199,7 @@ FUNCTION NUMBER NAMED(of_key)(SIGNED key, SIGNED flip)
     return NAMED(settle)(OF_BITS((UNSIGNED)(key < 0 ? key ^ TOP_KEY : key)));
 }
 
-/* e^x = 2^n e^r, with Taylor's series for the small r. */
+/* e^x = 2^n e^r, with the polynomial of least greatest error for the small r. */
 FUNCTION NUMBER NAMED(exp)(NUMBER x)
 {
     const NUMBER limit = (EXPONENT_BIAS + FRACTION_BITS + 2) * LN2_HIGH;
@@ -207,15 +207,17 @@ FUNCTION NUMBER NAMED(exp)(NUMBER x)
     NUMBER rounded = within * REAL(1.4426950408889634) + ROUNDER, n = rounded - ROUNDER;
     NUMBER r = within - n * LN2_HIGH - n * LN2_LOW, r2 = r * r, r4 = r2 * r2;
     /* In pairs of terms, which need not wait for each other. */
-    NUMBER high = REAL(1.388888888888889e-3) + r * REAL(1.984126984126984e-4);
-#if BITS == 64
-    high += r2 * (1 / 40320.0 + r * (1 / 362880.0)) +
-            r4 * ((1 / 3628800.0 + r * (1 / 39916800.0)) +
-                  r2 * (1 / 479001600.0 + r * (1 / 6227020800.0)));
+#if BITS == 32
+    NUMBER series = (0.49999994F + r * 0.1666652F) + r2 * (0.041668393F + r * 0.008368781F) +
+                    r4 * 0.0013814502F;
+#else
+    NUMBER series = (0.5000000000000011 + r * 0.1666666666666641) +
+                    r2 * (0.04166666666652917 + r * 0.008333333333495565) +
+                    r4 * ((0.0013888888943927279 + r * 1.9841269504922805e-4) +
+                          r2 * (2.480149275823578e-5 + r * 2.7557587178703823e-6) +
+                          r4 * (2.763038016889666e-7 + r * 2.5000023684114236e-8));
 #endif
-    NUMBER series = (REAL(0.5) + r * REAL(0.16666666666666666)) +
-                    r2 * (REAL(4.1666666666666664e-2) + r * REAL(8.333333333333333e-3));
-    series = 1 + (r + r2 * (series + r4 * high));
+    series = 1 + (r + r2 * series);
     /* In two factors, since 2^n itself may be out of range. */
     UNSIGNED exponent = BITS_OF(rounded) - BITS_OF(ROUNDER);
     UNSIGNED part = ((exponent + 2 * EXPONENT_BIAS) >> 1) - EXPONENT_BIAS;
@@ -223,7 +225,11 @@ FUNCTION NUMBER NAMED(exp)(NUMBER x)
 }
 
 /* ln x = n ln 2 + ln(1 + f), and ln(1 + f) is twice the inverse hyperbolic tangent of s. */
-FUNCTION NUMBER NAMED(log)(NUMBER x)
+typedef struct {
+    NUMBER n, f, s;
+} NAMED(log_parts);
+
+FUNCTION NAMED(log_parts) NAMED(split_log)(NUMBER x)
 {
     UNSIGNED scaling = -(UNSIGNED)(x < POWER_OF_TWO(1 - EXPONENT_BIAS)) & BITS;
     UNSIGNED bits = BITS_OF(x * POWER_OF_TWO(scaling));
@@ -231,19 +237,35 @@ FUNCTION NUMBER NAMED(log)(NUMBER x)
         (bits + BITS_OF(REAL(1.0)) - BITS_OF(REAL(0.7071067811865476))) >> FRACTION_BITS;
     NUMBER n = OF_BITS(BITS_OF(ROUNDER) + biased - scaling) - (ROUNDER + EXPONENT_BIAS);
     NUMBER f = OF_BITS(bits - ((biased - EXPONENT_BIAS) << FRACTION_BITS)) - 1;
-    NUMBER s = RATIO(f, 2 + f), z = s * s, z2 = z * z;
-    NUMBER high = REAL(0.2857142857142857) + z * REAL(0.2222222222222222);
-#if BITS == 64
-    high += z2 * (2 / 11.0 + z * (2 / 13.0)) +
-            z2 * z2 * ((2 / 15.0 + z * (2 / 17.0)) + z2 * (2 / 19.0 + z * (2 / 21.0)));
+    /* Both parts of ln 2 are positive, so an n that is not finite becomes the result. */
+    n = x < REAL_INFINITY ? n : x;
+    NUMBER least = x == 0 ? -REAL_INFINITY : REAL_NAN;
+    NAMED(log_parts) parts = {x > 0 ? n : least, f, RATIO(f, 2 + f)};
+    return parts;
+}
+
+FUNCTION NUMBER NAMED(join_log)(NUMBER n, NUMBER f, NUMBER s)
+{
+    NUMBER z = s * s, z2 = z * z;
+#if BITS == 32
+    NUMBER series = (0.66666776F + z * 0.39977536F) + z2 * 0.29871878F;
+#else
+    NUMBER series =
+        (0.6666666666666734 + z * 0.3999999999941429) +
+        z2 * (0.2857142874248149 + z * 0.22222198562827766) +
+        z2 * z2 * ((0.1818356490038252 + z * 0.15314034975607152) + z2 * 0.1479611407339193);
 #endif
-    NUMBER series = z * ((REAL(0.6666666666666666) + z * REAL(0.4)) + z2 * high);
-    NUMBER result = n * LN2_HIGH + (f - (s * (f - series) - n * LN2_LOW));
-    result = x == REAL_INFINITY ? x : result;
-    return x > 0 ? result : x == 0 ? -REAL_INFINITY : REAL_NAN;
+    return NAMED(settle)(n * LN2_HIGH + (f - (s * (f - z * series) - n * LN2_LOW)));
+}
+
+FUNCTION NUMBER NAMED(log)(NUMBER x)
+{
+    NAMED(log_parts) parts = NAMED(split_log)(x);
+    return NAMED(join_log)(parts.n, parts.f, parts.s);
 }
 
 #undef REAL
+
 #undef BITS_OF
 #undef OF_BITS
 #undef FRACTION_BITS
