@@ -63,8 +63,13 @@ class Tensor(Operators):
         """This Tensor if it is on that device, or else a copy there."""
         return self if self._is_on(device) else self._copy_to(device)
 
+    def _sliced(self, axis: int, chosen: range) -> "Tensor":
+        return self._slice(axis, max(chosen.start, 0), len(chosen), chosen.step)
+
     def __getitem__(self, key: Any) -> "Tensor":
         """Integers, slices and `...` give a Tensor over the same memory."""
+        if type(key) is slice and (shape := self.shape):
+            return self._sliced(0, range(shape[0])[key])
         parts = list(key) if isinstance(key, tuple) else [key]
         for position, part in enumerate(parts):
             if part is Ellipsis:
@@ -77,8 +82,7 @@ class Tensor(Operators):
         for axis, part in reversed(list(enumerate(parts))):
             positions = range(self.shape[axis])
             if isinstance(part, slice):
-                chosen = positions[part]
-                result = result._slice(axis, max(chosen.start, 0), len(chosen), chosen.step)
+                result = result._sliced(axis, positions[part])
             elif isinstance(part, bool) or not hasattr(part, "__index__"):
                 raise TypeError(f"a Tensor takes integers, slices and ..., not {part!r}")
             elif -len(positions) <= operator.index(part) < len(positions):

@@ -123,6 +123,7 @@ def test_a_sum_has_the_same_bits_along_any_axis(dtype):
         expected = riffle.sum(x.swapaxes(1, 2).copy(), 2).view(np.uint8)
         assert_same(riffle.sum(x, 1).view(np.uint8), expected)
         assert_same(riffle.sum(x.swapaxes(1, 2), 2).view(np.uint8), expected)
+        assert_same(riffle.sum(np.dstack([x, x])[..., : shape[2]], 1).view(np.uint8), expected)
         assert_same(riffle.fuse(lambda x: riffle.sum(x * 1, 1))(x).view(np.uint8), expected)
 
 

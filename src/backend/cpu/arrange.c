@@ -179,13 +179,25 @@ static void pack_share(void *context, size_t share, size_t begin, size_t end)
                      arrangement->slots);
 }
 
+static void number_share(void *slots, size_t share, size_t begin, size_t end)
+{
+    (void)share;
+    for (size_t i = begin; i < end; i++)
+        store_slot(slots, i, i);
+}
+
 void riffle_arrange(const riffle_sort_tuning *tuning, riffle_arrangement *arrangement)
 {
     const riffle_order *order = &arrangement->columns->order;
     size_t count = arrangement->rows * arrangement->length;
-    if (arrangement->column_count == 1 && arrangement->rows == 1 &&
-        riffle_is_counted(tuning, order, count)) {
-        riffle_count_indices(tuning, order, keys_of(arrangement, 0), count, arrangement->slots);
+    bool is_one_line = arrangement->column_count == 1 && arrangement->rows == 1,
+         is_in_order = is_one_line && count >= RIFFLE_LEAST_CHECKED_FOR_ORDER &&
+                       riffle_is_in_order(order, keys_of(arrangement, 0), count);
+    if (is_in_order || (is_one_line && riffle_is_counted(tuning, order, count))) {
+        if (is_in_order)
+            riffle_parallel_shares(number_share, arrangement->slots, count, tuning->threads);
+        else
+            riffle_count_indices(tuning, order, keys_of(arrangement, 0), count, arrangement->slots);
         arrangement->format = (riffle_slot_format){.index_bits = 63};
         arrangement->holds_keys = false;
         return;

@@ -156,6 +156,8 @@ typedef struct riffle_cpu_kernels {
      * lack of room. */
     size_t (*filter)(const riffle_order *order, const char *keys, size_t begin, size_t end,
                      int64_t limit, size_t k, riffle_candidates *kept);
+    /* The first key of the lowest rank, among at least RIFFLE_FILTER_STEP. */
+    size_t (*find_lowest)(const riffle_order *order, const char *keys, size_t count);
     /* The indices that sort up to RIFFLE_FEW_KEYS stably. */
     void (*order_few)(const riffle_order *order, const char *keys, size_t count, uint8_t *sources);
 

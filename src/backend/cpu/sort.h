@@ -22,6 +22,9 @@ static inline size_t riffle_sorted_bytes(const riffle_sort_job *job)
 riffle_survey riffle_survey_keys(const riffle_order *order, const char *keys, size_t count,
                                  size_t threads);
 
+#define RIFFLE_LEAST_CHECKED_FOR_ORDER 256
+bool riffle_is_in_order(const riffle_order *order, const char *keys, size_t count);
+
 /* Of keys without specials. It notices those that are in order already, or in reverse. */
 void riffle_sort_plain_keys(const riffle_sort_tuning *tuning, const riffle_key_range *range);
 

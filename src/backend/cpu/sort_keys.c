@@ -5,7 +5,7 @@
 #include "backend/cpu/move_item.h"
 #include "base/pool.h"
 
-enum { MOST_SURVEYS = 64, LEAST_CHECKED_FOR_ORDER = 256 };
+enum { MOST_SURVEYS = 64 };
 
 typedef struct survey_work {
     const riffle_order *order;
@@ -37,7 +37,7 @@ riffle_survey riffle_survey_keys(const riffle_order *order, const char *keys, si
 }
 
 /* In growing pieces, so that disorder near the start costs next to nothing. */
-static bool is_in_order(const riffle_order *order, const char *keys, size_t count)
+bool riffle_is_in_order(const riffle_order *order, const char *keys, size_t count)
 {
     for (size_t done = 0, piece = 32; done + 1 < count; done += piece, piece *= 2)
         if (!riffle_kernels_for(order->bytes)
@@ -49,11 +49,11 @@ static bool is_in_order(const riffle_order *order, const char *keys, size_t coun
 void riffle_sort_plain_keys(const riffle_sort_tuning *tuning, const riffle_key_range *range)
 {
     const riffle_order *order = &range->order;
-    if (range->count >= LEAST_CHECKED_FOR_ORDER && range->lowest < range->highest) {
+    if (range->count >= RIFFLE_LEAST_CHECKED_FOR_ORDER && range->lowest < range->highest) {
         int64_t first = riffle_rank(order, range->from, 0),
                 last = riffle_rank(order, range->from, range->count - 1);
         riffle_order direction = first <= last ? *order : riffle_order_reversed(order);
-        if (is_in_order(&direction, range->from, range->count)) {
+        if (riffle_is_in_order(&direction, range->from, range->count)) {
             if (first > last)
                 riffle_kernels_for(order->bytes)->reverse(range->from, range->to, range->count);
             else if (range->from != range->to)

@@ -156,6 +156,12 @@ static void select_best(selector *s, const char *keys, size_t count, char *best,
         return;
     }
     size_t bytes = s->order.bytes;
+    if (s->k == 1) {
+        size_t place = riffle_kernels_for(bytes)->find_lowest(&s->order, keys, count);
+        move_item(best, keys + place * bytes, bytes);
+        memcpy(indices, &(uint64_t){place + addend}, sizeof(uint64_t));
+        return;
+    }
     int64_t limit = limit_from_window(s, keys, count);
     for (size_t done = 0, before = 0;
          (done = riffle_kernels_for(bytes)->filter(&s->order, keys, done, count, limit, s->k,

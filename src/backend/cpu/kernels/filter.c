@@ -3,6 +3,8 @@
 
 #include "backend/cpu/number_kernels.h"
 
+enum { LEAST_FETCHED = 32768 };
+
 /* A float's rank is dear, so these passes see it in two cheaper orders. Each is right for the keys
  * on one side of zero, and puts the rest, NaNs too, after them. */
 
@@ -53,6 +55,39 @@ void VERSIONED(lower_minima)(const riffle_order *order, const char *keys, size_t
                              char *minima, size_t groups)
 {
     WITH_ORDER(lower_minima_as, order, keys, count, minima, groups);
+}
+
+ALWAYS_INLINE size_t find_lowest_as(const vec_order order, const char *keys, size_t count)
+{
+    enum { BLOCK_VECTORS = 16 };
+    vec best = vec_splat(LANE_MAX);
+    size_t start = 0;
+    for (size_t done = 0, vectors; done < count; done += vectors * LANES) {
+        /* The last vector overlaps the one before it. */
+        done = min_size(done, count - LANES);
+        vectors = min_size(BLOCK_VECTORS, (count - done) / LANES);
+        for (size_t line = 0; count * LANE_BYTES > LEAST_FETCHED && line < vectors * VECTOR_BYTES;
+             line += CACHE_LINE)
+            prefetch((uintptr_t)keys + done * LANE_BYTES + line + RIFFLE_LOOKAHEAD_BYTES);
+        vec lowest = lowest_ranks(&order, keys + done * LANE_BYTES, vectors, VECTOR_BYTES);
+        /* Without a branch, which short rows would mispredict. */
+        start = mask_any(vec_greater(best, lowest)) ? done : start;
+        UNROLLED
+        for (size_t apart = LANES / 2; apart > 0; apart /= 2)
+            lowest = vec_min(lowest, vec_swap_lanes(lowest, apart));
+        best = vec_min(best, lowest);
+    }
+    for (;; start = min_size(start + LANES, count - LANES)) {
+        uint64_t found =
+            mask_bits(vec_equal(ranks_of(&order, vec_load(keys + start * LANE_BYTES)), best));
+        if (found || start == count - LANES)
+            return start + (found ? (size_t)__builtin_ctzll(found) : 0);
+    }
+}
+
+size_t VERSIONED(find_lowest)(const riffle_order *order, const char *keys, size_t count)
+{
+    return WITH_ORDER(find_lowest_as, order, keys, count);
 }
 
 /* The keys that one word of bits stands for. */
@@ -122,7 +157,7 @@ ALWAYS_INLINE void scan_as(const riffle_order *order, test kind, int64_t constan
 {
     vec_order vectors = vec_order_of(order, true);
     limits by = {vec_splat((lane)constant), vec_splat((lane)low), vec_splat((lane)high),
-                 f->end * LANE_BYTES > 32768};
+                 f->end * LANE_BYTES > LEAST_FETCHED};
     const char *keys = f->keys;
     size_t done = f->done, end = f->end, words = f->words, total = f->total;
     for (; done < end && total <= most; done += WORD_KEYS) {

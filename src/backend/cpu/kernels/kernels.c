@@ -43,6 +43,7 @@ const riffle_cpu_kernels VERSIONED(kernels) = {
     .lower_minima = VERSIONED(lower_minima),
     .filter = VERSIONED(filter),
     .kth_minimum = VERSIONED(kth_minimum),
+    .find_lowest = VERSIONED(find_lowest),
     .order_few = VERSIONED(order_few),
     .pack_slots = VERSIONED(pack_slots),
     .unpack_keys = VERSIONED(unpack_keys),

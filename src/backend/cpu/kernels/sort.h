@@ -21,6 +21,7 @@ void VERSIONED(lower_minima)(const riffle_order *order, const char *keys, size_t
 size_t VERSIONED(filter)(const riffle_order *order, const char *keys, size_t begin, size_t end,
                          int64_t limit, size_t k, riffle_candidates *kept);
 int64_t VERSIONED(kth_minimum)(const char *minima, size_t k);
+size_t VERSIONED(find_lowest)(const riffle_order *order, const char *keys, size_t count);
 void VERSIONED(order_few)(const riffle_order *order, const char *keys, size_t count,
                           uint8_t *sources);
 bool VERSIONED(is_constant)(const char *keys, size_t count);
