@@ -66,9 +66,7 @@ static riffle_instruction *find_last_store(const riffle_evaluator *evaluator)
     size_t last = program->step_count - 1U;
     const riffle_step *step = &program->steps[last];
     if (program->results[0] != last || step->array != RIFFLE_NO_ARRAY ||
-        !riffle_is_float(step->type) ||
-        riffle_numbers(RIFFLE_U32)->register_bytes <
-            4 * RIFFLE_SUM_LANES * evaluator->places[last].bytes)
+        !riffle_is_float(step->type))
         return NULL;
     for (size_t s = 0; s < last; s++) {
         if (evaluator->places[s].last_run != last) continue;

@@ -26,7 +26,7 @@ typedef enum riffle_register_code {
     RIFFLE_DO_LOAD,
     RIFFLE_DO_STORE,
     RIFFLE_DO_SETTLE_AND_STORE,
-    RIFFLE_DO_SUM_AND_END, /* into each tile's running sums, if `register_bytes` hold half a turn */
+    RIFFLE_DO_SUM_AND_END, /* into each tile's running sums */
     RIFFLE_DO_PREFETCH,
     RIFFLE_DO_HOLD, /* loads the array into a bank instead, and prefetches */
     RIFFLE_DO_ADD,
@@ -108,7 +108,6 @@ typedef struct riffle_number_kernels {
                       uint32_t *found);
     /* Only for u32 and u64, and for all types of their widths. */
     void (*run_in_registers)(const riffle_instruction *instructions, size_t groups);
-    size_t register_bytes; /* that it takes through the instructions at a time */
     size_t banks;
     /* Only for unsigned integers. Returns how many it kept, and may clobber the rest of `count`. */
     size_t (*keep)(const char *mask, const char *x, size_t count, char *out,

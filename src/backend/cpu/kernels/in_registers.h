@@ -96,20 +96,37 @@ ALWAYS_INLINE void store_block(loose_vector *to, const lane_vector *values, size
 #define SUM_VECTORS (RIFFLE_SUM_LANES / WIDE_LANES)
 #define VALUE(k) (reals) values[(k)*SUM_VECTORS + l]
 
-/* Of two blocks that make one turn, the first leaves its part in `half`. */
+/* A block may be a half, a quarter or an eighth of a turn. Its part then waits for its neighbour's.
+ */
+#define SUM_LEVELS 3
 ALWAYS_INLINE void sum_block(uintptr_t all_sums, size_t offset, const lane_vector *values,
-                             size_t vectors, reals *half)
+                             size_t vectors, reals waiting[SUM_LEVELS][SUM_VECTORS])
 {
+    const size_t terms = vectors / SUM_VECTORS, first = offset / LANE_BYTES / RIFFLE_SUM_LANES;
     loose_vector *sums = (loose_vector *)all_sums + offset / LANE_BYTES / RIFFLE_TILE * SUM_VECTORS;
+    reals parts[SUM_VECTORS];
+    if (!terms) return;
     UNROLLED
-    for (size_t l = 0; l < SUM_VECTORS && vectors >= 4 * SUM_VECTORS; l++) {
-        if (vectors == 8 * SUM_VECTORS)
-            sums[l] = (lane_vector)((reals)sums[l] + EIGHT_TERMS(VALUE));
-        else if (offset / (vectors * WIDTH) % 2)
-            sums[l] = (lane_vector)((reals)sums[l] + (half[l] + FOUR_TERMS(VALUE, 0)));
-        else
-            half[l] = FOUR_TERMS(VALUE, 0);
+    for (size_t l = 0; l < SUM_VECTORS; l++)
+        parts[l] = terms == 8   ? EIGHT_TERMS(VALUE)
+                   : terms == 4 ? FOUR_TERMS(VALUE, 0)
+                   : terms == 2 ? TWO_TERMS(VALUE, 0)
+                                : VALUE(0);
+    UNROLLED
+    for (size_t level = floor_log2(terms); level < SUM_LEVELS; level++) {
+        if (!(first >> level & 1)) {
+            UNROLLED
+            for (size_t l = 0; l < SUM_VECTORS; l++)
+                waiting[level][l] = parts[l];
+            return;
+        }
+        UNROLLED
+        for (size_t l = 0; l < SUM_VECTORS; l++)
+            parts[l] += waiting[level][l];
     }
+    UNROLLED
+    for (size_t l = 0; l < SUM_VECTORS; l++)
+        sums[l] = (lane_vector)((reals)sums[l] + parts[l]);
 }
 
 #define EACH_VECTOR \

@@ -106,7 +106,7 @@ static const riffle_number_kernels NAMED(table) = {
     .keep = keep,
 #if BITS >= 32
     .run_in_registers = run_in_registers,
-    .register_bytes = MOST_VECTORS * WIDTH,
+
     .banks = BANKS,
 #endif
 #elif KIND == SIGNED_KIND && BITS == 64

@@ -6,7 +6,7 @@ static void RUN_BLOCKS(const riffle_instruction *first, size_t offset, size_t en
 {
     static const void *const handlers[] = {ALL_HANDLERS};
     lane_vector values[VECTORS] = {0}, banks[RIFFLE_MOST_BANKS][VECTORS] = {0};
-    reals half[SUM_VECTORS] = {0};
+    reals waiting[SUM_LEVELS][SUM_VECTORS] = {0};
     (void)banks;
     const riffle_instruction *next = first;
     goto *handlers[next->code];
@@ -24,7 +24,7 @@ do_PREFETCH:
     FETCH_AHEAD
     GO_ON
 do_SUM_AND_END:
-    sum_block(next->array, offset, values, VECTORS, half);
+    sum_block(next->array, offset, values, VECTORS, waiting);
 do_END:
     offset += VECTORS * WIDTH;
     next = first;
