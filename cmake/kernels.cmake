@@ -18,6 +18,9 @@ set_source_files_properties(src/backend/cpu/kernels/quantize.c src/backend/cpu/k
   # Plain loops for the compiler to vectorize. Nobody reads the exception flags or errno.
   COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math;-fno-math-errno")
 
+# Vectors built lane by lane are slower than the loops that they would replace.
+set_source_files_properties(src/backend/cpu/take.c PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
+
 foreach(isa IN LISTS instruction_sets)
   foreach(bits 8 16 32 64)
     set(target riffle_kernels_${isa}_${bits})

@@ -14,6 +14,33 @@ ALWAYS_INLINE void NAMED(sum_tiny_rows)(const char *x, size_t rows, size_t lengt
     }
 }
 
+/* Of many parts, several are taken as one, and the first of those gets the index. */
+ALWAYS_INLINE void NAMED(fold_long_rows)(const char *x, size_t rows, size_t length, SIGNED flip,
+                                         bool are_parts, bool looks_ahead, riffle_partials results)
+{
+    const size_t row_bytes = length * sizeof(NUMBER),
+                 together = are_parts ? min_size(rows / 8 + 1, 8) : 1;
+    size_t winner = 0;
+    for (size_t r = 0; r < rows; r += together) {
+        const char *row = x + r * row_bytes;
+        size_t taken = min_size(together, rows - r);
+        SIGNED best =
+            (SIGNED)(results.indices
+                         ? NAMED(best_key)(row, taken * length, flip, true, looks_ahead)
+                         : NAMED(best_key)(row, taken * length, flip, false, looks_ahead));
+        for (size_t k = 0; k < taken; k++)
+            AT(SIGNED, results.values, r + k) = best;
+        if (results.indices && !are_parts)
+            results.indices[r] = (int64_t)NAMED(find_key)(row, length, flip, best);
+        else if (best > AT(SIGNED, results.values, winner))
+            winner = r;
+    }
+    if (results.indices && are_parts && rows)
+        results.indices[winner] = (int64_t)NAMED(find_key)(
+            x + winner * row_bytes, min_size(together, rows - winner) * length, flip,
+            AT(SIGNED, results.values, winner));
+}
+
 static void NAMED(fold_rows)(riffle_fold fold, const char *x, size_t rows, size_t length,
                              bool are_parts, riffle_partials results)
 {
@@ -30,25 +57,12 @@ static void NAMED(fold_rows)(riffle_fold fold, const char *x, size_t rows, size_
         if (length == 4) NAMED(sum_tiny_rows)(x, rows, 4, results.values);
         return;
     }
-    size_t winner = 0;
-    for (size_t r = 0; r < rows; r++) {
-        const char *row = x + r * row_bytes;
-        if (fold == RIFFLE_SUM) {
-            AT(SUM, results.values, r) = (SUM)NAMED(sum_of)(row, length, looks_ahead);
-            continue;
-        }
-        SIGNED best =
-            (SIGNED)(results.indices ? NAMED(best_key)(row, length, flip, true, looks_ahead)
-                                     : NAMED(best_key)(row, length, flip, false, looks_ahead));
-        AT(SIGNED, results.values, r) = best;
-        if (results.indices && !are_parts)
-            results.indices[r] = (int64_t)NAMED(find_key)(row, length, flip, best);
-        else if (best > AT(SIGNED, results.values, winner))
-            winner = r;
+    if (fold != RIFFLE_SUM) {
+        NAMED(fold_long_rows)(x, rows, length, flip, are_parts, looks_ahead, results);
+        return;
     }
-    if (results.indices && are_parts && rows)
-        results.indices[winner] = (int64_t)NAMED(find_key)(x + winner * row_bytes, length, flip,
-                                                           AT(SIGNED, results.values, winner));
+    for (size_t r = 0; r < rows; r++)
+        AT(SUM, results.values, r) = (SUM)NAMED(sum_of)(x + r * row_bytes, length, looks_ahead);
 }
 
 ALWAYS_INLINE void NAMED(fold_down)(riffle_fold fold, const char *x, size_t rows, size_t stride,

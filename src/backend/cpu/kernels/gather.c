@@ -14,6 +14,11 @@ void VERSIONED(gather)(char *to, const char *from, ptrdiff_t stride, size_t coun
         vec sources = vec_splat((lane)back);
         for (size_t k = 0; k < gap; k++)
             sources = stride < 0 ? vec_sub(sources, vec_iota()) : vec_add(sources, vec_iota());
+        /* Loads that straddle cache lines are slow. */
+        for (; i < min_size(count, LANES) &&
+               ((uintptr_t)from + i * (size_t)stride - back * LANE_BYTES) % VECTOR_BYTES;
+             i++)
+            memcpy(to + i * LANE_BYTES, from + (ptrdiff_t)i * stride, LANE_BYTES);
         for (; i + 2 * LANES <= count; i += spanned) {
             const char *first = from + (ptrdiff_t)i * stride - back * LANE_BYTES;
             for (size_t line = 0; line < 2 * VECTOR_BYTES; line += CACHE_LINE)

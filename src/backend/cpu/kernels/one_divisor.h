@@ -1,29 +1,34 @@
-/* Division of integers of the type NUMBER. One divisor for all becomes a multiplication by
- * its inverse, after Granlund and Montgomery. Included once for each type. */
+/* Division of integers of the type NUMBER. One divisor for all becomes a multiplication by its
+ * inverse, after Granlund and Montgomery. Included once for each type. */
 
 #if KIND == UNSIGNED_KIND
-/* The upper half of each product. */
-ALWAYS_INLINE lane_vector high_products(lane_vector a, NUMBER b)
+/* The upper half of each product. Bytes are taken in pairs. */
+ALWAYS_INLINE lane_vector high_products(lane_vector a, u64 b)
 {
-#if BITS == 8
-    word_vector pairs = (word_vector)a;
-    return (lane_vector)((pairs & 0xFF) * b >> 8 | ((pairs >> 8) * b & 0xFF00));
-#elif BITS == 32
+#if BITS == 32
     long_vector pairs = (long_vector)a;
-    return (lane_vector)(low_products(pairs, b) >> 32 |
-                         (low_products(pairs >> 32, b) & ~(u64)UINT32_MAX));
+    return (lane_vector)(low_products(pairs, (u32)b) >> 32 |
+                         (low_products(pairs >> 32, (u32)b) & ~(u64)UINT32_MAX));
 #elif BITS == 64
     lane_vector first = low_products(a >> 32, (u32)b) + (low_products(a, (u32)b) >> 32),
                 second = low_products(a, (u32)(b >> 32)) + (first & UINT32_MAX);
     return low_products(a >> 32, (u32)(b >> 32)) + (first >> 32) + (second >> 32);
 #else
-    NUMBER lanes[WIDE_LANES];
-    memcpy(lanes, &a, sizeof a);
-    ROLLED
-    for (size_t l = 0; l < WIDE_LANES; l++)
-        lanes[l] = (NUMBER)((u32)lanes[l] * b >> 16);
-    memcpy(&a, lanes, sizeof a);
-    return a;
+    return high_short_products(a, (u16)b);
+#endif
+}
+
+/* A byte's inverse has twice its width, and then needs no correction. */
+ALWAYS_INLINE lane_vector quotients(lane_vector x, u64 inverse, unsigned shift)
+{
+#if BITS == 8
+    word_vector pairs = (word_vector)x;
+    (void)shift;
+    return high_products((lane_vector)(pairs & 0xFF), inverse) |
+           (lane_vector)((word_vector)high_products((lane_vector)(pairs >> 8), inverse) << 8);
+#else
+    lane_vector low = high_products(x, inverse);
+    return (low + ((x - low) >> 1)) >> shift;
 #endif
 }
 #endif
@@ -39,14 +44,14 @@ static void NAMED(divide_or_scale)(const char *a, const char *b, const char *c, 
     }
     __extension__ typedef unsigned __int128 wide;
     unsigned shift = (unsigned)floor_log2(divisor - 1U) % BITS;
-    UNSIGNED inverse = (UNSIGNED)(((((wide)2 << shift) - divisor) << BITS) / divisor + 1);
+    u64 inverse = (u64)(BITS == 8 ? (wide)0xFFFF / divisor + 1
+                                  : ((((wide)2 << shift) - divisor) << BITS) / divisor + 1);
     typedef NUMBER numbers __attribute__((vector_size(WIDTH)));
     for (size_t i = 0; i < groups * RIFFLE_GROUP; i += WIDE_LANES) {
         /* A negative quotient rounds down if the complement is divided instead. */
         lane_vector x = lanes_at(a, i), sign = (lane_vector)(negates ? (numbers)x > (numbers){0}
                                                                      : (numbers)x < (numbers){0});
-        x = negates ? -x : x;
-        lane_vector low = high_products(x ^ sign, inverse);
-        *(loose_vector *)(out + i * LANE_BYTES) = (low + (((x ^ sign) - low) >> 1)) >> shift ^ sign;
+        *(loose_vector *)(out + i * LANE_BYTES) =
+            quotients((negates ? -x : x) ^ sign, inverse, shift) ^ sign;
     }
 }

@@ -37,4 +37,21 @@ ALWAYS_INLINE long_vector low_products(long_vector a, uint32_t b)
 #endif
 }
 
+/* The upper half of the product of each 16 bits. */
+ALWAYS_INLINE lane_vector high_short_products(lane_vector a, uint16_t b)
+{
+#if defined(RIFFLE_ISA_avx512)
+    return (lane_vector)_mm512_mulhi_epu16((vec)a, _mm512_set1_epi16((short)b));
+#elif defined(RIFFLE_ISA_avx2)
+    return (lane_vector)_mm256_mulhi_epu16((vec)a, _mm256_set1_epi16((short)b));
+#else
+    uint16_t shorts[WIDTH / sizeof b];
+    memcpy(shorts, &a, sizeof a);
+    for (size_t l = 0; l < COUNT_OF(shorts); l++)
+        shorts[l] = (uint16_t)((uint32_t)shorts[l] * b >> 16);
+    memcpy(&a, shorts, sizeof a);
+    return a;
+#endif
+}
+
 #endif
