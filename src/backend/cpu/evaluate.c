@@ -166,7 +166,8 @@ void riffle_evaluator_start(riffle_evaluator *evaluator, const riffle_program *p
                          evaluator->looks_ahead);
     evaluator->last_store = evaluator->computed_steps > 1 ? find_last_store(evaluator) : NULL;
     if (has_repeats) fill_groups(evaluator);
-    bool needs_no_tiles = program->count > RIFFLE_TILE && is_one_pass_in_arrays(evaluator);
+    bool needs_no_tiles = program->count > RIFFLE_TILE && evaluator->computed_steps &&
+                          is_one_pass_in_arrays(evaluator);
     evaluator->takes_any_count =
         needs_no_tiles && evaluator->places[program->step_count - 1].stride;
     evaluator->most_summed = !evaluator->last_store ? 0 : needs_no_tiles ? RIFFLE_MOST_SUMMED : 1;

@@ -23,13 +23,16 @@ static level level_for(const riffle_sweep_job *job, size_t length, riffle_addres
         lanes *= 2;
     size_t chunks = max_size(1, divide_up(length, lanes * PER_LANE)),
            results = job->outer * chunks * job->inner,
-           bytes = riffle_type_bytes(riffle_partial_type(riffle_result_type(&job->program, 0), job->fold)) +
+           bytes = riffle_type_bytes(
+                       riffle_partial_type(riffle_result_type(&job->program, 0), job->fold)) +
                    job->gives_indices * sizeof(uint64_t);
-    return (level){length, lanes, chunks, divide_up(results * lanes, LANES), from,
-                   chunks > 1 ? riffle_carve(scratch, results * bytes) : job->out};
+    return (level){length, lanes,
+                   chunks, divide_up(results * lanes, LANES),
+                   from,   chunks > 1 ? riffle_carve(scratch, results * bytes) : job->out};
 }
 
-static level first_level(const riffle_sweep_job *job, const riffle_plan *plan, riffle_address *scratch)
+static level first_level(const riffle_sweep_job *job, const riffle_plan *plan,
+                         riffle_address *scratch)
 {
     return riffle_folds(job) ? level_for(job, job->length, (riffle_address){0}, scratch)
                              : (level){.blocks = riffle_blocks_for(plan, job->program.count)};
@@ -65,7 +68,8 @@ static void pass_level(riffle_arguments *arguments, const riffle_sweep_job *job,
     riffle_pass_number(arguments, own->blocks);
     if (!riffle_folds(job)) return;
     const riffle_address addresses[] = {own->from, own->to, faults};
-    const uint64_t numbers[] = {job->outer, own->length, job->inner, floor_log2(own->lanes | 1), own->chunks};
+    const uint64_t numbers[] = {job->outer, own->length, job->inner, floor_log2(own->lanes | 1),
+                                own->chunks};
     riffle_pass_all(arguments, addresses, COUNT_OF(addresses), numbers, COUNT_OF(numbers));
 }
 
@@ -77,8 +81,10 @@ static riffle_status launch(riffle_gpu_sweep *sweep)
     sweep->source.part = "chain.cl";
     for (size_t j = 0; j < sweep->job_count; j++) {
         levels[j] = first_level(&jobs[j], sweep->plan, &sweep->scratch);
-        bool may_be_empty = riffle_folds(&jobs[j]) && jobs[j].program.length.memory && jobs[j].fold != RIFFLE_SUM;
-        faults[j] = may_be_empty ? riffle_sweep_faults(sweep->queue, &jobs[j], RIFFLE_OP_REDUCE) : (riffle_address){0};
+        bool may_be_empty =
+            riffle_folds(&jobs[j]) && jobs[j].program.length.memory && jobs[j].fold != RIFFLE_SUM;
+        faults[j] = may_be_empty ? riffle_sweep_faults(sweep->queue, &jobs[j], RIFFLE_OP_REDUCE)
+                                 : (riffle_address){0};
     }
     for (;;) {
         riffle_arguments arguments = {.count = 1};
@@ -89,8 +95,8 @@ static riffle_status launch(riffle_gpu_sweep *sweep)
             levels[j] = next_level(&jobs[j], &levels[j], &sweep->scratch);
         }
         if (!blocks) return RIFFLE_OK;
-        TRY(riffle_source_launch(&sweep->source, sweep->queue, &sweep->variant, "run_chains", blocks,
-                                 sweep->plan->parameters[SWEEP_BLOCK_SIZE], &arguments));
+        TRY(riffle_source_launch(&sweep->source, sweep->queue, &sweep->variant, "run_chains",
+                                 blocks, sweep->plan->parameters[SWEEP_BLOCK_SIZE], &arguments));
     }
 }
 
@@ -100,8 +106,9 @@ riffle_status riffle_gpu_run_chains(riffle_queue *queue, const riffle_sweep_job 
     size_t room = RIFFLE_SHARED_ARGUMENTS;
     for (size_t j = 0; j < count; j++)
         room -= riffle_chain_arguments(&jobs[j]);
-    return riffle_gpu_run_sweeps(launch, "chains.cl",
-        &(riffle_gpu_sweep){(riffle_gpu_queue *)queue, jobs, plan, scratch}, count, room);
+    return riffle_gpu_run_sweeps(
+        launch, "chains.cl", &(riffle_gpu_sweep){(riffle_gpu_queue *)queue, jobs, plan, scratch},
+        count, room);
 }
 
 static riffle_status plan_chain(const riffle_device *device, const void *job, riffle_plan *plan)

@@ -251,9 +251,9 @@ static void write_key(char *key, const riffle_sweep_job *job, size_t passed_cons
                    (uint16_t)passed_constants,  program->length.memory != NULL,
                    (uint16_t)job->out_type,     (uint16_t)job->fold,
                    (uint16_t)job->gives_indices};
-    riffle_step *steps =
-        memcpy(key + sizeof(key_head), program->steps, program->step_count * sizeof *steps);
-    for (riffle_step *step = steps; step < steps + program->step_count; step++) {
+    for (size_t s = 0; s < program->step_count; s++) {
+        riffle_step *step = (riffle_step *)(key + sizeof(key_head)) + s;
+        *step = program->steps[s];
         if (step->array != RIFFLE_NO_ARRAY) step->bits = program->arrays[step->array].rank;
         if (step->code == RIFFLE_STEP_CONSTANT && passed_constants)
             step->bits = 0, passed_constants--;
