@@ -21,7 +21,10 @@ _TREES = (tuple, list, dict)
 
 def _map(function: Callable[[Any], Any], tree: Any) -> Any:
     """Applies the function to what tuples, lists and dicts hold."""
+    if not isinstance(tree, _TREES):
+        return function(tree)
     kind = type(tree)
+
     if kind is dict:
         return {key: _map(function, branch) for key, branch in tree.items()} if tree else {}
     if kind is not tuple and kind is not list and not _is_named_tuple(tree):
@@ -65,7 +68,25 @@ class _Call:
         self.arrays: list[Any] = []
         self.copied: dict[int, Any] = {}  # those that were not dense
         self.device = "cpu"  # unless an array is elsewhere
-        self.signature = _map(self._take, arguments), _map(self._take, keywords)
+        self._signature: Any = None  # until it is needed, for arguments that are ready as they are
+        if keywords or not _core.are_dense_arrays(arguments):
+            self._signature = _map(self._take, arguments), _map(self._take, keywords)
+        else:
+            self.originals = self.arrays = list(arguments)
+
+    @property
+    def signature(self) -> Any:
+        return self._signature or (tuple(_Array(x.dtype, x.shape, "cpu") for x in self.arrays), {})
+
+    def make(self, function: Callable[..., Any], arrays: list[Tensor]) -> Any:
+        """Calls the function with these arrays in place of its own."""
+        if not self._signature:
+            return function(*arrays)
+        left = arrays[::-1]
+        arguments, keywords = _map(
+            lambda x: left.pop() if type(x) is _Array else x, self._signature
+        )
+        return function(*arguments, **keywords)
 
     def _take(self, x: Any) -> Any:
         if not hasattr(x, "__dlpack__"):
@@ -93,14 +114,7 @@ class _Traced:
         trace = Trace(call.device)
         with trace:
             self._variables: list[Tensor] = list(map(_core.stand_in, call.arrays))
-            stand_ins = self._variables[::-1]
-
-            def stand_in(x: Any) -> Any:
-                return stand_ins.pop() if type(x) is _Array else x
-
-            arguments, keywords = call.signature
-            results = function(*_map(stand_in, arguments), **_map(stand_in, keywords))
-            self._results = _map(self._keep, results)
+            self._results = _map(self._keep, call.make(function, self._variables))
         earlier = _core.build_graph(trace.graph, self._variables, cache, interleaved)
         self._handle = earlier or trace.graph
         self._kept = trace.kept

@@ -134,6 +134,19 @@ static PyObject *capture(PyObject *module, PyObject *arguments)
     return none_unless_failed(NULL, riffle_graph_capture(graph, stream));
 }
 
+/* Whether a tuple holds only NumPy arrays that a graph takes as they are. */
+static PyObject *are_dense_arrays(PyObject *module, PyObject *tuple)
+{
+    (void)module;
+    for (Py_ssize_t i = 0, count = PyTuple_Size(tuple); i < count; i++) {
+        PyArrayObject *item = (PyArrayObject *)PyTuple_GetItem(tuple, i);
+        if (!PyArray_CheckExact((PyObject *)item) || !PyArray_IS_C_CONTIGUOUS(item) ||
+            !PyArray_ISNOTSWAPPED(item))
+            Py_RETURN_FALSE;
+    }
+    Py_RETURN_TRUE;
+}
+
 /* The traced value that stands for an array. */
 static PyObject *stand_in(PyObject *module, PyObject *object)
 {
@@ -316,6 +329,7 @@ bool add_graphs(PyObject *module)
         {"new_graph", new_graph, METH_O, NULL},
         {"capture", capture, METH_VARARGS, NULL},
         {"wait_for", wait_for, METH_O, NULL},
+        {"are_dense_arrays", are_dense_arrays, METH_O, NULL},
         {"stand_in", stand_in, METH_O, NULL},
         {"build_graph", build, METH_VARARGS, NULL},
         {"graph_writes", graph_writes, METH_VARARGS, NULL},
