@@ -131,6 +131,33 @@ class Close(float):
         return bool(abs(self - float(other)) < 1e-4 * abs(self))
 
 
+def layer_norm(module: Any, x: Any, y: Any) -> Any:
+    x = x - module.sum(x, axis=1, keepdims=True) / x.shape[1]
+    return x / module.sqrt(module.sum(x * x, axis=1, keepdims=True) / x.shape[1]) * y[0] + y[1]
+
+
+def distances(module: Any, x: Any, y: Any) -> Any:
+    x = x - y[0]
+    return module.sum(x * x, axis=1)
+
+
+def huber(module: Any, x: Any, y: Any) -> Any:
+    size = abs(x - y)
+    return module.sum(module.where(size < 0.3, size * size * 0.5, size * 0.3 - 0.045))
+
+
+def formula(function: Any, rows: int) -> None:
+    """These have no floor."""
+    x, y = rng.random((2, rows, 770), np.float32)
+    torch.compiler.reset()
+    fused = riffle.fuse(lambda x, y: function(riffle, x, y))
+    compiled = torch.compile(lambda x, y: function(torch, x, y), dynamic=False)
+    tensors = torch.from_numpy(x), torch.from_numpy(y)
+    np.testing.assert_allclose(fused(x, y), compiled(*tensors), 1e-3, 1e-5)
+    ours, theirs = median_seconds([lambda: fused(x, y), lambda: compiled(*tensors)], [()] * 2)
+    print(f"formula {function.__name__:12} {rows:6} x 770  torch.compile {theirs / ours:6.2f}x")
+
+
 def search(queries: int) -> int:
     rows = rng.standard_normal((200_000, 384), np.float32)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
@@ -186,6 +213,9 @@ def main(words: list[str]) -> int:
         ):
             if all(word in f" {row.job} {type_name} {size_name} " for word in words):
                 missed += not report(row, type_name, size_name)
+    for function, rows in itertools.product((layer_norm, distances, huber), (1300, 13_000)):
+        if all(word in f"formula {function.__name__}" for word in words):
+            formula(function, rows)
     if all(word in "search" for word in words):
         missed += search(1) + search(64)
     print(f"{missed} floors missed")

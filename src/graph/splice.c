@@ -115,6 +115,14 @@ static void find_last_uses(riffle_program *program)
     }
 }
 
+/* The CPU can then gather the array before all steps, and so need not interrupt them. */
+static bool wants_new_slot(const riffle_program *program, const riffle_step *step)
+{
+    enum { PLENTY_OF_SLOTS = 8 };
+    return step->code == RIFFLE_STEP_LOAD && program->arrays[step->array].rank &&
+           program->slot_count < PLENTY_OF_SLOTS;
+}
+
 /* Drops the steps and arrays that lead nowhere, and lets values that are done with share slots.
  * `spare` has three numbers for each step. */
 static void compact(riffle_program *program, uint16_t *spare)
@@ -137,8 +145,9 @@ static void compact(riffle_program *program, uint16_t *spare)
         for (size_t k = 0; k < riffle_operand_count(step.code); k++)
             step.operands[k] = new_steps[step.operands[k]];
         if (step.array != RIFFLE_NO_ARRAY) step.array = new_arrays[step.array];
-        for (step.slot = 0; step.code != RIFFLE_STEP_CONSTANT && step.slot < program->slot_count &&
-                            busy_until[step.slot] >= s;)
+        step.slot = wants_new_slot(program, &step) ? program->slot_count : 0;
+        while (step.code != RIFFLE_STEP_CONSTANT && step.slot < program->slot_count &&
+               busy_until[step.slot] >= s)
             step.slot++;
         if (step.code != RIFFLE_STEP_CONSTANT) {
             busy_until[step.slot] = last_use;

@@ -69,6 +69,26 @@ def test_random_formulas_give_what_numpy_does(dtype):
         assert_same(total, riffle.sum(expected[0]))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "i8"])
+@pytest.mark.parametrize("width", [3, 64, 770, 1024, 1500, 5000])
+def test_rows_and_columns_broadcast_within_a_chain(dtype, width):
+    def job(module, x, y, seen):
+        for k in range(6):
+            x = (x - y[k]) * y[:, k % 3 : k % 3 + 1] + y[::-1]
+        seen += x
+        return x, module.max(seen, 1), module.min(x + y[1], 1), module.max(y[::-1] - 1, 0)
+
+    x, y = rng.integers(-3, 4, (2, 70_000 // width, width)).astype(dtype)
+    seen, expected_seen = np.ones((2, *x.shape), dtype)
+    got = riffle.fuse(functools.partial(job, riffle))(x, y, seen)
+    for ours, theirs in zip(
+        (*got, seen), (*job(np, x, y, expected_seen), expected_seen), strict=True
+    ):
+        assert_same(ours, theirs)
+    chosen = riffle.fuse(lambda x, y: riffle.select(y[:, ::-1][::-1, ::-1], x > y[0]))(x, y)
+    assert_same(chosen, y[::-1][x > y[0]])
+
+
 def test_numpy_arrays_give_numpy_arrays_and_may_be_changed_in_place():
     @riffle.fuse
     def step(state, x):

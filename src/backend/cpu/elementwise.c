@@ -41,17 +41,6 @@ static void run_share(void *context, size_t share)
     if (work->storing == RIFFLE_STREAM_STORES) riffle_kernels_for(1)->fence();
 }
 
-/* An array that is read and then written is in the cache by then. */
-static bool stores_in_place(const riffle_program *program)
-{
-    for (size_t a = 0; a < program->array_count; a++)
-        for (size_t b = 0; b < a; b++)
-            if (riffle_same_address(program->arrays[a].address, program->arrays[b].address) &&
-                a == program->steps[program->step_count - 1].array)
-                return true;
-    return false;
-}
-
 /* Its output is too small a part of its traffic. */
 static bool narrows_much(const riffle_program *program)
 {
@@ -61,9 +50,10 @@ static bool narrows_much(const riffle_program *program)
 static riffle_status sweep_elements(const riffle_sweep *sweep, const riffle_plan *plan)
 {
     const riffle_program *program = &sweep->job->program;
+    /* An array that is read and then written is in the cache by then. */
     bool streams =
         riffle_should_stream(plan, sweep->count * program->widest * program->array_count) &&
-        !stores_in_place(program) && !narrows_much(program);
+        !riffle_stores_in_place(program) && !narrows_much(program);
     riffle_each_share(run_share,
                       &(elementwise_work){sweep, streams ? RIFFLE_STREAM_STORES : RIFFLE_STORE},
                       sweep);

@@ -95,6 +95,20 @@ static bool is_one_pass_in_arrays(const riffle_evaluator *evaluator)
     return next->source == last;
 }
 
+bool riffle_stores_in_place(const riffle_program *program)
+{
+    const riffle_step *end = program->steps + program->step_count;
+    for (const riffle_step *store = program->steps; store < end; store++)
+        for (const riffle_step *load = program->steps;
+             store->code != RIFFLE_STEP_LOAD && store->array != RIFFLE_NO_ARRAY && load < end;
+             load++)
+            if (load->code == RIFFLE_STEP_LOAD &&
+                riffle_same_address(program->arrays[load->array].address,
+                                    program->arrays[store->array].address))
+                return true;
+    return false;
+}
+
 static void start_bands(riffle_evaluator *evaluator, char *room)
 {
     for (size_t s = 0; s < evaluator->program->step_count; s++) {
@@ -112,7 +126,8 @@ static char *find_places(riffle_evaluator *evaluator, bool *has_repeats)
     const bool stores = evaluator->storing == RIFFLE_STORE;
     place *places = evaluator->places;
     char *slots = evaluator->slots, *group = slots + program.slot_count * stride;
-    for (size_t s = 0; s < program.step_count; s++) {
+    evaluator->gathers_early = false;
+    for (size_t s = 0, used_slots = 0; s < program.step_count; s++) {
         const riffle_step step = program.steps[s];
         const riffle_program_array *array =
             step.array == RIFFLE_NO_ARRAY ? NULL : &program.arrays[step.array];
@@ -134,7 +149,10 @@ static char *find_places(riffle_evaluator *evaluator, bool *has_repeats)
         } else if (array && (is_load ? !array->rank : stores)) {
             own->base = (uintptr_t)riffle_host_pointer(array->address);
             own->stride = own->bytes;
+        } else if (is_load && step.slot == used_slots) {
+            own->is_early = evaluator->gathers_early = true;
         }
+        used_slots += step.slot == used_slots && step.code != RIFFLE_STEP_CONSTANT;
         if (step.code > RIFFLE_STEP_CAST) continue;
         own->kernel = riffle_kernel_for(step.code, step.operand_type, step.type);
         unsigned moving = 0;
@@ -222,6 +240,23 @@ ALWAYS_INLINE void store(const riffle_evaluator *evaluator, size_t s, size_t beg
         riffle_kernels_for(1)->stream_copy(to, from, count * evaluator->places[s].bytes, 0);
 }
 
+/* A result stays in its slot, where its last few elements can follow it. */
+ALWAYS_INLINE void gather(riffle_evaluator *evaluator, size_t s, size_t begin, size_t count,
+                          bool is_tail)
+{
+    const riffle_program *program = evaluator->program;
+    const riffle_program_array *array = &program->arrays[program->steps[s].array];
+    place *own = &evaluator->places[s];
+    bool is_result =
+        evaluator->computed_steps && (program->results[0] == s || program->results[1] == s);
+    const char *found =
+        is_tail || is_result ? NULL : riffle_find_tile(array, own->bytes, begin, count, own->band);
+    char *room =
+        is_tail ? own->tail : evaluator->slots + program->steps[s].slot * slot_bytes(program);
+    if (!found) riffle_gather_tile(array, own->bytes, begin, count, own->band, room);
+    if (!is_tail) own->base = (uintptr_t)(found ? found : room);
+}
+
 ALWAYS_INLINE void run_steps(riffle_evaluator *evaluator, size_t begin, size_t count, bool is_tail)
 {
     const riffle_program *program = evaluator->program;
@@ -230,13 +265,14 @@ ALWAYS_INLINE void run_steps(riffle_evaluator *evaluator, size_t begin, size_t c
     for (size_t s = 0; is_tail && s < program->step_count; s++)
         if (!places[s].kernel && places[s].stride)
             move_item(places[s].tail, at(&places[s], begin), count * places[s].bytes);
+    for (size_t s = 0; evaluator->gathers_early && s < program->step_count; s++)
+        if (places[s].is_early) gather(evaluator, s, begin, count, is_tail);
     for (size_t s = 0, share = 0; s < program->step_count; s++) {
         const riffle_step *step = &program->steps[s];
         const place *own = &places[s];
         if (!own->kernel) {
-            if (!own->stride && !own->repeats)
-                riffle_gather_tile(&program->arrays[step->array], own->bytes, begin, count,
-                                   own->band, value_of(evaluator, s, begin, is_tail));
+            if (!own->stride && !own->repeats && !own->is_early)
+                gather(evaluator, s, begin, count, is_tail);
             continue;
         }
         if (evaluator->looks_ahead && !is_tail) prefetch_share(evaluator, begin + count, share++);

@@ -22,7 +22,7 @@ typedef struct riffle_evaluator {
     char *slots;
     size_t computed_steps, passes; /* a run of steps is one pass */
     riffle_storing storing;
-    bool looks_ahead;
+    bool looks_ahead, gathers_early;
     bool takes_any_count;           /* of elements: there is one pass, and it works in the arrays */
     size_t most_summed;             /* tiles, for riffle_evaluate_into_sums */
     riffle_instruction *last_store; /* of result 0, if that could be a sum instead */
@@ -48,6 +48,9 @@ static inline bool riffle_only_reads(const riffle_program *program)
         only = program->steps[s].code == RIFFLE_STEP_LOAD && !program->arrays[s].rank;
     return only;
 }
+
+/* Whether it stores to an array that it reads. If not, an element may be evaluated twice. */
+bool riffle_stores_in_place(const riffle_program *program);
 
 /* Gives the first result. */
 static inline const char *riffle_evaluate(riffle_evaluator *evaluator, size_t begin, size_t count)

@@ -97,9 +97,16 @@ static size_t band_rows(const riffle_program_array *array, size_t bytes)
                         min_size(MOST_BAND_BYTES / row_bytes(array, bytes), array->shape[0])));
 }
 
+static bool is_short_row(const riffle_program_array *array)
+{
+    return array->rank == 2 && !array->strides[0] && array->shape[1] <= 4 * RIFFLE_TILE;
+}
+
 size_t riffle_band_bytes(const riffle_program_array *array, size_t bytes)
 {
     size_t width = array->shape[1];
+    if (is_short_row(array))
+        return sizeof(riffle_band) + round_up((width + RIFFLE_TILE) * bytes, CACHE_LINE);
     return lies_by_columns(array, bytes) && width > RIFFLE_TILE / LEAST_ROWS &&
                    width <= MOST_PIECES * RIFFLE_TILE && band_rows(array, bytes) >= LEAST_BAND_ROWS
                ? sizeof(riffle_band) + band_rows(array, bytes) * row_bytes(array, bytes)
@@ -129,31 +136,40 @@ static void gather_from_band(const riffle_program_array *array, size_t bytes, si
     }
 }
 
+const char *riffle_find_tile(const riffle_program_array *array, size_t bytes, size_t begin,
+                             size_t count, riffle_band *band)
+{
+    if (array->rank != 2) return NULL;
+    size_t width = array->shape[1], row = begin / width, column = begin % width;
+    if (array->strides[1] == (ptrdiff_t)bytes && column + count <= width)
+        return (char *)riffle_element(array->address, column, bytes) +
+               (ptrdiff_t)row * array->strides[0];
+    if (!band || !is_short_row(array)) return NULL;
+    if (band->first_rows[0]) gather_lines(array, bytes, 0, width + RIFFLE_TILE, band->rows);
+    band->first_rows[0] = 0;
+    return band->rows + column * bytes;
+}
+
 void riffle_gather_tile(const riffle_program_array *array, size_t bytes, size_t begin, size_t count,
                         riffle_band *band, char *to)
 {
     size_t width = array->shape[1];
-    if (band) {
+    const char *start = riffle_host_pointer(array->address);
+    if (band && !is_short_row(array)) {
         gather_from_band(array, bytes, begin, count, band, to);
-        return;
-    }
-    bool is_column = array->rank == 2 && !array->strides[1];
-    /* Repeating leaves the last cache line alone, since it writes past its end. */
-    size_t room = is_column ? count - min_size(count, CACHE_LINE / bytes) : count;
-    if (is_column ? room < 4 * width
-                  : !lies_by_columns(array, bytes) || count < LEAST_ROWS * width) {
+    } else if (array->rank == 2 && !array->strides[1] && count >= RIFFLE_GROUP) {
+        riffle_kernels_for(bytes)->repeat(to,
+                                          start + (ptrdiff_t)(begin / width) * array->strides[0],
+                                          array->strides[0], width - begin % width, width, count);
+    } else if (lies_by_columns(array, bytes) && count >= LEAST_ROWS * width) {
+        size_t first_row = divide_up(begin, width), lead = first_row * width - begin,
+               rows = (count - lead) / width, done = lead + rows * width;
+        gather_lines(array, bytes, begin, lead, to);
+        riffle_kernels_for(bytes)->transpose(start + first_row * bytes, array->strides[1],
+                                             to + lead * bytes, (ptrdiff_t)(width * bytes), width,
+                                             rows);
+        gather_lines(array, bytes, begin + done, count - done, to + done * bytes);
+    } else {
         gather_lines(array, bytes, begin, count, to);
-        return;
     }
-    size_t first_row = divide_up(begin, width), lead = first_row * width - begin,
-           rows = (room - lead) / width, done = lead + rows * width;
-    const char *first =
-        (char *)riffle_host_pointer(array->address) + (ptrdiff_t)first_row * array->strides[0];
-    gather_lines(array, bytes, begin, lead, to);
-    if (is_column)
-        riffle_kernels_for(bytes)->repeat(to + lead * bytes, first, array->strides[0], rows, width);
-    else
-        riffle_kernels_for(bytes)->transpose(first, array->strides[1], to + lead * bytes,
-                                             (ptrdiff_t)(width * bytes), width, rows);
-    gather_lines(array, bytes, begin + done, count - done, to + done * bytes);
 }

@@ -4,7 +4,8 @@
 
 #include "backend/program.h"
 
-/* Some whole rows of a wide matrix that lies by columns, kept from one tile to the next. */
+/* What is kept from one tile to the next: some whole rows of a wide matrix that lies by columns, or
+ * copies of a row that repeats. */
 typedef struct riffle_band riffle_band;
 
 /* Fewer elements stay in the cache anyway. */
@@ -16,7 +17,10 @@ riffle_band *riffle_start_band(char *room);
 
 void riffle_gather_line(char *to, const char *from, ptrdiff_t stride, size_t count, size_t bytes);
 
-/* `band` is null if the array needs none. */
+/* For both, `band` is null if the array needs none. The first gives null unless the elements lie
+ * together somewhere. The second may clobber a cache line past a group of them or more. */
+const char *riffle_find_tile(const riffle_program_array *array, size_t bytes, size_t begin,
+                             size_t count, riffle_band *band);
 void riffle_gather_tile(const riffle_program_array *array, size_t bytes, size_t begin, size_t count,
                         riffle_band *band, char *to);
 

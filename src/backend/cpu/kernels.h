@@ -114,8 +114,10 @@ typedef struct riffle_cpu_kernels {
                       size_t rows, size_t columns);
     /* May read what lies between the elements. */
     void (*gather)(char *to, const char *from, ptrdiff_t stride, size_t count);
-    /* Writes each element `times` times. It may clobber a vector past the end. */
-    void (*repeat)(char *to, const char *from, ptrdiff_t stride, size_t count, size_t times);
+    /* Writes the first element `first_times`, and each other `times`, up to `count` in all. It may
+     * clobber a vector past the end. */
+    void (*repeat)(char *to, const char *from, ptrdiff_t stride, size_t first_times, size_t times,
+                   size_t count);
 
     /* The next three take no float that is special, and move equal keys freely. */
     /* Up to `block_keys`. `from` may be `to`. */

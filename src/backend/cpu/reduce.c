@@ -20,8 +20,10 @@ void riffle_write_results(const riffle_sweep_job *job, riffle_partials results, 
                    job->out_type, out, count);
 }
 
+/* It evaluates `extra` elements past the rows. */
 static void fold_tile(riffle_evaluator *evaluator, const riffle_sweep_job *job, size_t begin,
-                      size_t rows, size_t length, bool are_parts, riffle_partials results)
+                      size_t rows, size_t length, size_t extra, bool are_parts,
+                      riffle_partials results)
 {
     const riffle_number_kernels *kernels = riffle_numbers(riffle_result_type(&job->program, 0));
     if (job->fold == RIFFLE_SUM && length == RIFFLE_TILE && evaluator->most_summed) {
@@ -31,8 +33,8 @@ static void fold_tile(riffle_evaluator *evaluator, const riffle_sweep_job *job, 
         kernels->fold_rows(RIFFLE_SUM, sums, rows, RIFFLE_SUM_LANES, false, results);
         return;
     }
-    kernels->fold_rows(job->fold, riffle_evaluate(evaluator, begin, rows * length), rows, length,
-                       are_parts, results);
+    kernels->fold_rows(job->fold, riffle_evaluate(evaluator, begin, rows * length + extra), rows,
+                       length, are_parts, results);
 }
 
 /* Elements begin..end, in children of `span`. */
@@ -56,7 +58,7 @@ static void fold_children(const node *parent, riffle_evaluator *evaluator, size_
     size_t whole = min_size(last, (parent->end - parent->begin) / RIFFLE_TILE);
     for (size_t tiles; together && first < whole; first += tiles) {
         tiles = min_size(together, whole - first);
-        fold_tile(evaluator, job, parent->begin + first * RIFFLE_TILE, tiles, RIFFLE_TILE, true,
+        fold_tile(evaluator, job, parent->begin + first * RIFFLE_TILE, tiles, RIFFLE_TILE, 0, true,
                   riffle_partials_from(parent->children, first, job));
     }
     for (size_t c = first; c < last; c++) {
@@ -64,7 +66,7 @@ static void fold_children(const node *parent, riffle_evaluator *evaluator, size_
                end = min_size(begin + parent->span, parent->end);
         riffle_partials child = riffle_partials_from(parent->children, c, job);
         if (evaluator && end - begin <= RIFFLE_TILE)
-            fold_tile(evaluator, job, begin, 1, end - begin, false, child);
+            fold_tile(evaluator, job, begin, 1, end - begin, 0, false, child);
         else
             fold_range(parent->sweep, evaluator, begin, end, child);
     }
@@ -183,10 +185,15 @@ static void reduce_share(void *context, size_t share, size_t first, size_t last)
     }
     riffle_partial_tile tile;
     riffle_partials results = riffle_partials_in(&tile, sweep->job);
-    for (size_t row = first, together = last - first > 1 ? RIFFLE_TILE / length : 1; row < last;
-         row += together) {
-        size_t rows = min_size(together, last - row);
-        fold_tile(&evaluator, sweep->job, row * length, rows, length, false, results);
+    size_t together = last - first > 1 ? RIFFLE_TILE / length : 1;
+    /* Going on to the end of a group is faster than stopping within it. */
+    size_t limit = together < last - first && !riffle_stores_in_place(&sweep->job->program)
+                       ? last * length
+                       : 0;
+    for (size_t row = first; row < last; row += together) {
+        size_t rows = min_size(together, last - row), count = round_up(rows * length, RIFFLE_GROUP);
+        size_t extra = row * length + count <= limit ? count - rows * length : 0;
+        fold_tile(&evaluator, sweep->job, row * length, rows, length, extra, false, results);
         riffle_write_results(sweep->job, results, row, rows);
     }
 }

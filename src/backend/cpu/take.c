@@ -63,13 +63,14 @@ ALWAYS_INLINE size_t take_line(const riffle_sweep_job *job, tile own, size_t byt
 }
 
 /* With few indices the inner loop goes down the lines, while those stay in the cache. */
-ALWAYS_INLINE void take_down(const riffle_sweep_job *job, tile own, size_t bytes)
+ALWAYS_INLINE void take_down(const riffle_sweep_job *job, tile own, const size_t *indices,
+                             size_t bytes)
 {
     enum { TOGETHER = 64 };
     size_t stride = (size_t)job->item_strides[0], out_stride = job->program.count * bytes;
     for (size_t first = 0; first < own.lines; first += TOGETHER) {
         for (size_t i = 0; i < own.count; i++) {
-            uintptr_t column = own.items + index_at(&own, i) * (size_t)job->item_strides[1];
+            uintptr_t column = own.items + indices[i] * (size_t)job->item_strides[1];
 #pragma GCC unroll 4
             for (size_t line = first; line < min_size(first + TOGETHER, own.lines); line++)
                 move_item(own.out + line * out_stride + i * bytes,
@@ -81,10 +82,11 @@ ALWAYS_INLINE void take_down(const riffle_sweep_job *job, tile own, size_t bytes
 ALWAYS_INLINE size_t take_lines(const riffle_sweep_job *job, tile own, size_t bytes)
 {
     enum { FEW_INDICES = 16 };
+    size_t indices[FEW_INDICES];
     bool goes_down = own.count < FEW_INDICES && own.lines > own.count && bytes;
     for (size_t i = 0; goes_down && i < own.count; i++)
-        goes_down = index_at(&own, i) < job->length;
-    if (goes_down) take_down(job, own, bytes);
+        goes_down = (indices[i] = index_at(&own, i)) < job->length;
+    if (goes_down) take_down(job, own, indices, bytes);
     for (; !goes_down && own.lines; own.lines--) {
         size_t taken = take_line(job, own, bytes);
         if (taken < own.count) return taken;

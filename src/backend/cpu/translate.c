@@ -34,7 +34,7 @@ static riffle_register_code code_for(const riffle_step *step, bool as_second)
 /* Values that lie ready, and so do not interrupt a run. */
 static bool is_given(const riffle_place *place)
 {
-    return !place->kernel && (place->stride || place->repeats);
+    return !place->kernel && (place->stride || place->repeats || place->is_early);
 }
 
 static size_t last_of_run(const riffle_program *program, const riffle_place *places, size_t first)
@@ -233,8 +233,7 @@ ALWAYS_INLINE void translate_run(translator *own, size_t first, size_t last)
             append_with(own, code_for(step, as_second), step->operands[!as_second]);
         else
             append_alone(own, code_for(step, false));
-        if (own->places[s].is_exact && riffle_is_float(step->type) && !keeps_nans(step))
-            append_alone(own, RIFFLE_DO_SETTLE);
+        if (own->places[s].is_exact && !keeps_nans(step)) append_alone(own, RIFFLE_DO_SETTLE);
         own->latest = s;
     }
     store_latest(own);
@@ -278,7 +277,8 @@ void riffle_translate(const riffle_program *program, riffle_place *places, riffl
         if (last == first) continue;
         places[first].last_run = (uint16_t)last;
         places[first].instructions = own.next;
-        find_exact_values(program, places, first, last);
+        if (riffle_is_float(program->steps[first].type))
+            find_exact_values(program, places, first, last);
         translate_run(&own, first, last);
         if (looks_ahead) add_prefetches(&own, first);
         first = last;

@@ -11,7 +11,8 @@ typedef struct riffle_place {
     uint64_t bits; /* if it repeats */
     uint8_t stride, bytes;
     bool repeats;              /* one group, made when the evaluator starts */
-    bool is_exact;             /* its bits show, even if it is a NaN */
+    bool is_early;             /* gathered before all steps, into a slot that none before it uses */
+    bool is_exact;             /* a float whose bits show, even if it is a NaN */
     bool is_inlined;           /* a run computes it anew within each instruction that uses it */
     bool is_fetched;           /* ahead, by a run */
     uint8_t moving;            /* as its kernel wants it */

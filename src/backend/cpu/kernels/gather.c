@@ -34,12 +34,15 @@ void VERSIONED(gather)(char *to, const char *from, ptrdiff_t stride, size_t coun
         memcpy(to + i * LANE_BYTES, from + (ptrdiff_t)i * stride, LANE_BYTES);
 }
 
-void VERSIONED(repeat)(char *to, const char *from, ptrdiff_t stride, size_t count, size_t times)
+void VERSIONED(repeat)(char *to, const char *from, ptrdiff_t stride, size_t first_times,
+                       size_t times, size_t count)
 {
-    for (size_t i = 0; i < count; i++, to += times * LANE_BYTES) {
+    for (size_t done = 0, end = first_times, i = 0; done < count; done = end, end += times, i++) {
         lane element;
         memcpy(&element, from + (ptrdiff_t)i * stride, sizeof element);
-        for (size_t done = 0; done < times; done += LANES)
+        vec_store(to + done * LANE_BYTES, vec_splat(element));
+        /* The rest are aligned. */
+        for (done = (done + LANES) / LANES * LANES; done < min_size(end, count); done += LANES)
             vec_store(to + done * LANE_BYTES, vec_splat(element));
     }
 }

@@ -36,8 +36,10 @@ CAST(bool, u8, A(NUMBER) != 0)
 
 #if KIND == FLOAT_KIND
 UNARY(sqrt, NUMBER)
-UNARY(exp, NUMBER)
-#include "log.h"
+#define SPLIT_NAME exp
+#include "split_step.h"
+#define SPLIT_NAME log
+#include "split_step.h"
 #define INTEGER_CASTS(bits)                                      \
     CAST(u##bits, u##bits, TO_UNSIGNED(NUMBER, A(NUMBER), bits)) \
     CAST(i##bits, i##bits, TO_SIGNED(NUMBER, A(NUMBER), bits))

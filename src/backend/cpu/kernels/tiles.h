@@ -41,6 +41,7 @@ ALWAYS_INLINE size_t tile_start(size_t at, size_t length)
 void VERSIONED(transpose)(const char *from, ptrdiff_t from_stride, char *to, ptrdiff_t to_stride,
                           size_t rows, size_t columns);
 void VERSIONED(gather)(char *to, const char *from, ptrdiff_t stride, size_t count);
-void VERSIONED(repeat)(char *to, const char *from, ptrdiff_t stride, size_t count, size_t times);
+void VERSIONED(repeat)(char *to, const char *from, ptrdiff_t stride, size_t first_times,
+                       size_t times, size_t count);
 
 #endif

@@ -199,13 +199,24 @@ FUNCTION NUMBER NAMED(of_key)(SIGNED key, SIGNED flip)
     return NAMED(settle)(OF_BITS((UNSIGNED)(key < 0 ? key ^ TOP_KEY : key)));
 }
 
+/* The next two functions come in halves, which the CPU runs on different elements at once. */
+typedef struct {
+    NUMBER n, fraction, ratio;
+} NAMED(parts);
+
 /* e^x = 2^n e^r, with the polynomial of least greatest error for the small r. */
-FUNCTION NUMBER NAMED(exp)(NUMBER x)
+FUNCTION NAMED(parts) NAMED(split_exp)(NUMBER x)
 {
     const NUMBER limit = (EXPONENT_BIAS + FRACTION_BITS + 2) * LN2_HIGH;
     NUMBER within = x < -limit ? -limit : x > limit ? limit : x;
     NUMBER rounded = within * REAL(1.4426950408889634) + ROUNDER, n = rounded - ROUNDER;
-    NUMBER r = within - n * LN2_HIGH - n * LN2_LOW, r2 = r * r, r4 = r2 * r2;
+    NAMED(parts) parts = {rounded, within - n * LN2_HIGH - n * LN2_LOW, 0};
+    return parts;
+}
+
+FUNCTION NUMBER NAMED(join_exp)(NAMED(parts) parts)
+{
+    NUMBER r = parts.fraction, r2 = r * r, r4 = r2 * r2;
     /* In pairs of terms, which need not wait for each other. */
 #if BITS == 32
     NUMBER series = (0.49999994F + r * 0.1666652F) + r2 * (0.041668393F + r * 0.008368781F) +
@@ -219,17 +230,13 @@ FUNCTION NUMBER NAMED(exp)(NUMBER x)
 #endif
     series = 1 + (r + r2 * series);
     /* In two factors, since 2^n itself may be out of range. */
-    UNSIGNED exponent = BITS_OF(rounded) - BITS_OF(ROUNDER);
+    UNSIGNED exponent = BITS_OF(parts.n) - BITS_OF(ROUNDER);
     UNSIGNED part = ((exponent + 2 * EXPONENT_BIAS) >> 1) - EXPONENT_BIAS;
     return NAMED(settle)(series * POWER_OF_TWO(part) * POWER_OF_TWO(exponent - part));
 }
 
 /* ln x = n ln 2 + ln(1 + f), and ln(1 + f) is twice the inverse hyperbolic tangent of s. */
-typedef struct {
-    NUMBER n, f, s;
-} NAMED(log_parts);
-
-FUNCTION NAMED(log_parts) NAMED(split_log)(NUMBER x)
+FUNCTION NAMED(parts) NAMED(split_log)(NUMBER x)
 {
     UNSIGNED scaling = -(UNSIGNED)(x < POWER_OF_TWO(1 - EXPONENT_BIAS)) & BITS;
     UNSIGNED bits = BITS_OF(x * POWER_OF_TWO(scaling));
@@ -240,13 +247,13 @@ FUNCTION NAMED(log_parts) NAMED(split_log)(NUMBER x)
     /* Both parts of ln 2 are positive, so an n that is not finite becomes the result. */
     n = x < REAL_INFINITY ? n : x;
     NUMBER least = x == 0 ? -REAL_INFINITY : REAL_NAN;
-    NAMED(log_parts) parts = {x > 0 ? n : least, f, RATIO(f, 2 + f)};
+    NAMED(parts) parts = {x > 0 ? n : least, f, RATIO(f, 2 + f)};
     return parts;
 }
 
-FUNCTION NUMBER NAMED(join_log)(NUMBER n, NUMBER f, NUMBER s)
+FUNCTION NUMBER NAMED(join_log)(NAMED(parts) parts)
 {
-    NUMBER z = s * s, z2 = z * z;
+    NUMBER n = parts.n, f = parts.fraction, s = parts.ratio, z = s * s, z2 = z * z;
 #if BITS == 32
     NUMBER series = (0.66666776F + z * 0.39977536F) + z2 * 0.29871878F;
 #else
@@ -258,11 +265,8 @@ FUNCTION NUMBER NAMED(join_log)(NUMBER n, NUMBER f, NUMBER s)
     return NAMED(settle)(n * LN2_HIGH + (f - (s * (f - z * series) - n * LN2_LOW)));
 }
 
-FUNCTION NUMBER NAMED(log)(NUMBER x)
-{
-    NAMED(log_parts) parts = NAMED(split_log)(x);
-    return NAMED(join_log)(parts.n, parts.f, parts.s);
-}
+FUNCTION NUMBER NAMED(exp)(NUMBER x) { return NAMED(join_exp)(NAMED(split_exp)(x)); }
+FUNCTION NUMBER NAMED(log)(NUMBER x) { return NAMED(join_log)(NAMED(split_log)(x)); }
 
 #undef REAL
 
