@@ -97,7 +97,8 @@ class _Call:
         device = array.device if is_tensor else "cpu"
         if not (array._is_dense if is_tensor else array.flags.c_contiguous):
             self.copied[len(self.arrays)] = array
-            array = tensor(array, device, copy=True) if is_tensor else array.copy()
+            array = tensor(array, device, copy=True)
+            array = array if is_tensor else array.numpy()
         self.arrays.append(array)
         if self.device == "cpu":
             self.device = device
