@@ -21,10 +21,7 @@ _TREES = (tuple, list, dict)
 
 def _map(function: Callable[[Any], Any], tree: Any) -> Any:
     """Applies the function to what tuples, lists and dicts hold."""
-    if not isinstance(tree, _TREES):
-        return function(tree)
     kind = type(tree)
-
     if kind is dict:
         return {key: _map(function, branch) for key, branch in tree.items()} if tree else {}
     if kind is not tuple and kind is not list and not _is_named_tuple(tree):

@@ -211,6 +211,17 @@ def test_many_threads_call_at_once(device):
         riffle.set_threads(0)
 
 
+def test_streams_run_one_kernel_at_ever_larger_sizes(device):
+    x = riffle.tensor(np.full(8192 * 400, 4, "f4"), device)
+    streams = [riffle.Stream(device) for _ in range(4)]
+    for blocks in range(1, 400, len(streams)):
+        roots = []
+        for k, stream in enumerate(streams):
+            with stream:
+                roots.append(riffle.sqrt(x[: 8192 * (blocks + k)]))
+        assert [root[-1].item() for root in roots] == [2] * len(streams)
+
+
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_fork_amid_busy_threads():
     stop = threading.Event()

@@ -50,8 +50,9 @@ typedef struct riffle_driver {
                              riffle_binary *binary);
     riffle_status (*load)(riffle_gpu *gpu, riffle_binary binary, void **module);
     riffle_status (*find_kernel)(riffle_gpu *gpu, void *module, const char *name, void **kernel);
-    riffle_status (*launch)(riffle_gpu *gpu, void *queue, void *kernel, size_t groups,
-                            size_t group_size, const riffle_arguments *arguments);
+    /* A shared queue may also have work of the user's. */
+    riffle_status (*launch)(riffle_gpu *gpu, void *queue, bool is_shared, void *kernel,
+                            size_t groups, size_t group_size, const riffle_arguments *arguments);
 } riffle_driver;
 
 /* A driver embeds this at the start of its own device, which is never freed. */

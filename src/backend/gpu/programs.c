@@ -150,8 +150,8 @@ riffle_status riffle_gpu_launch(riffle_gpu_queue *queue, const riffle_variant *v
     void *handle;
     riffle_status status = find_kernel(gpu, variant, kernel, &handle);
     if (status == RIFFLE_OK)
-        status =
-            gpu->driver->launch(gpu, queue->base.handle, handle, groups, group_size, arguments);
+        status = gpu->driver->launch(gpu, queue->base.handle, atomic_load(&queue->base.shared),
+                                     handle, groups, group_size, arguments);
     pthread_mutex_unlock(&gpu->mutex);
     return status;
 }

@@ -86,9 +86,10 @@ static riffle_status find_kernel(riffle_gpu *gpu, void *module, const char *name
     return RIFFLE_OK;
 }
 
-static riffle_status launch(riffle_gpu *gpu, void *queue, void *kernel, size_t groups,
-                            size_t group_size, const riffle_arguments *arguments)
+static riffle_status launch(riffle_gpu *gpu, void *queue, bool is_shared, void *kernel,
+                            size_t groups, size_t group_size, const riffle_arguments *arguments)
 {
+    (void)is_shared;
     void *pointers[RIFFLE_MAX_ARGUMENTS + 1] = {0};
     for (size_t i = 0; i < arguments->count; i++)
         pointers[i] = (void *)&arguments->values[i];

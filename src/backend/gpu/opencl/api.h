@@ -21,6 +21,7 @@
     F(GetCommandQueueInfo)     \
     F(RetainCommandQueue)      \
     F(ReleaseCommandQueue)     \
+    F(ReleaseEvent)            \
     F(Flush)                   \
     F(Finish)                  \
     F(CreateBuffer)            \
@@ -64,6 +65,8 @@ typedef struct riffle_opencl_device {
     cl_device_id id;
     riffle_memory_kind best_kind; /* to allocate; those after it are tried in turn */
     bool shares_host_memory, divides_exactly;
+    bool takes_turns;     /* its kernels must not overlap */
+    cl_event latest_turn; /* or null */
     struct riffle_opencl_device *next_wrapped;
 } riffle_opencl_device;
 

@@ -50,8 +50,12 @@ static const char *identify(riffle_opencl_device *device, const char *platform)
     QUERY(device->id, CL_DEVICE_TYPE, type);
     QUERY(device->id, CL_DEVICE_VENDOR_ID, vendor);
     if (!(type & CL_DEVICE_TYPE_GPU)) {
-        if (strcmp(platform, "Portable Computing Language") == 0)
+        if (strcmp(platform, "Portable Computing Language") == 0) {
             strcpy(info->architecture, "pocl");
+            /* PoCL 3.1 may abort if a kernel runs twice at once, with different numbers of blocks.
+             */
+            device->takes_turns = true;
+        }
         return type & CL_DEVICE_TYPE_CPU ? "opencl-cpu" : NULL;
     }
     if (vendor == VENDOR_NVIDIA &&

@@ -120,8 +120,8 @@ static riffle_status find_kernel(riffle_gpu *gpu, void *module, const char *name
     return riffle_opencl_check(gpu, "CreateKernel", code);
 }
 
-static riffle_status launch(riffle_gpu *gpu, void *queue, void *kernel, size_t groups,
-                            size_t group_size, const riffle_arguments *arguments)
+static riffle_status launch(riffle_gpu *gpu, void *queue, bool is_shared, void *kernel,
+                            size_t groups, size_t group_size, const riffle_arguments *arguments)
 {
     _Static_assert(sizeof(cl_mem) == sizeof(uint64_t), "buffers and numbers are passed alike");
     for (cl_uint i = 0; i < arguments->count; i++) {
@@ -132,8 +132,13 @@ static riffle_status launch(riffle_gpu *gpu, void *queue, void *kernel, size_t g
             TRY(CALL(gpu, SetKernelArg, kernel, i, sizeof(uint64_t), &arguments->values[i]));
     }
     size_t threads = groups * group_size;
-    TRY(CALL(gpu, EnqueueNDRangeKernel, queue, kernel, 1, NULL, &threads, &group_size, 0, NULL,
-             NULL));
+    /* Nobody waits for a shared queue, which its user might be holding up. */
+    cl_event *latest = &own(gpu)->latest_turn, turn = NULL;
+    TRY(CALL(gpu, EnqueueNDRangeKernel, queue, kernel, 1, NULL, &threads, &group_size,
+             *latest != NULL, *latest ? latest : NULL,
+             own(gpu)->takes_turns && !is_shared ? &turn : NULL));
+    if (turn && *latest) riffle_cl.ReleaseEvent(*latest);
+    if (turn) *latest = turn;
     return CALL(gpu, Flush, queue);
 }
 
