@@ -24,7 +24,7 @@ static size_t leaves_of(size_t length) { return divide_up(length, RIFFLE_TILE); 
 
 static size_t number_bytes(const riffle_sweep_job *job)
 {
-    return riffle_type_bytes(riffle_partial_type_of(job));
+    return riffle_partial_type_of(job) == RIFFLE_F64 ? sizeof(double) : sizeof(float);
 }
 
 static size_t strip_bytes(const riffle_sweep_job *job)
