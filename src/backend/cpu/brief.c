@@ -1,4 +1,4 @@
-/* One step on a few numbers, without a program or an evaluator. */
+/* Short calls: one step or a selection, without a program or an evaluator. */
 #include "backend/cpu/evaluate.h"
 #include "backend/cpu/gather.h"
 

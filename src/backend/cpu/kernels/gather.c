@@ -1,4 +1,4 @@
-/* Brings evenly spaced elements together. */
+/* Brings evenly spaced elements together, once each or repeated. */
 #include "backend/cpu/number_kernels.h"
 #include "tiles.h"
 
