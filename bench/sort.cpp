@@ -13,12 +13,14 @@ template <class T> Array<T> make_keys(const std::string &shape, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (shape == "all equal" || shape == "two distinct" || shape == "few distinct")
             keys[i] = few[generator()() % few.size()];
+        if (shape == "periodic" && i >= 100) keys[i] = keys[i - 100];
         if (shape == "skewed")
             keys[i] = T(size_t(double(count) / double(1 + generator()() % count)));
     }
     if (shape == "sorted" || shape == "reversed" || shape == "nearly sorted" ||
         shape == "organ pipe")
         keys = sorted(keys);
+    if (shape == "appended to") std::sort(keys.begin(), keys.end() - ptrdiff_t(count / 50));
     if (shape == "reversed") std::reverse(keys.begin(), keys.end());
     if (shape == "organ pipe") std::reverse(keys.begin() + ptrdiff_t(count / 2), keys.end());
     for (size_t i = 0; shape == "nearly sorted" && i < count / 100; i++)
@@ -218,8 +220,9 @@ template <class T> void two_threads(size_t count)
 
 template <class T> void shapes(size_t count)
 {
-    for (std::string shape : {"sorted", "reversed", "nearly sorted", "organ pipe", "all equal",
-                              "two distinct", "few distinct", "skewed"}) {
+    for (std::string shape :
+         {"sorted", "reversed", "nearly sorted", "periodic", "appended to", "organ pipe",
+          "all equal", "two distinct", "few distinct", "skewed"}) {
         keys_alone<T>("sort, " + shape, shape, count, count, 1);
         indices<T>("argsort, " + shape, shape, count, 1);
     }

@@ -88,13 +88,14 @@ def indices_for(x: Any) -> Any:
     return INDICES[len(x)]
 
 
-def best_seconds(job: Callable[..., Any], *arguments: Any) -> float:
-    repeats, best = max(1, 20_000 // (len(arguments[1]) + 500)), float("inf")
-    for _ in range(4):
+def best_seconds(job: Callable[..., Any], x: Any, s: Any) -> list[float]:
+    """Riffle's and NumPy's. They take turns, so that both meet the same caches and neighbours."""
+    repeats, best = max(1, 20_000 // (len(x) + 500)), [float("inf")] * 2
+    for _, (side, module) in itertools.product(range(8), enumerate((riffle, np))):
         start = time.thread_time()
         for _ in range(repeats):
-            job(*arguments)
-        best = min(best, (time.thread_time() - start) / repeats)
+            job(module, x, s)
+        best[side] = min(best[side], (time.thread_time() - start) / repeats)
     return best
 
 
@@ -116,7 +117,7 @@ def main(words: list[str]) -> None:
                 continue
             try:
                 with np.errstate(all="ignore"):
-                    ours, theirs = (best_seconds(job, module, x, s) for module in (riffle, np))
+                    ours, theirs = best_seconds(job, x, s)
             except (TypeError, LookupError):  # a type that it refuses, or too few elements
                 continue
             results.append((theirs / ours, row, ours))

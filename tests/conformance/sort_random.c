@@ -11,7 +11,7 @@ typedef struct problem {
     riffle_view device_offsets;
 } problem;
 
-/* Sorted, reversed, nearly sorted, an organ pipe, or a saw. */
+/* Sorted, reversed, nearly sorted, an organ pipe, a saw, or one or two long runs first. */
 static void impose_pattern(ordering order, char *keys, size_t count)
 {
     size_t bytes = riffle_type_bytes(order.type), pattern = random_below(12),
@@ -22,6 +22,11 @@ static void impose_pattern(ordering order, char *keys, size_t count)
     for (size_t start = 0; (pattern == 3 || pattern == 4) && start < count; start += tooth)
         sort_keys((ordering){order.type, pattern == 3 && start}, keys + start * bytes,
                   count - start < tooth ? count - start : tooth);
+    for (size_t start = 0, runs = pattern == 5 || pattern == 6 ? pattern - 4 : 0; runs; runs--) {
+        size_t length = count - start - random_length(count) % ((count - start) * 2 / 3 + 1);
+        sort_keys(order, keys + start * bytes, length);
+        start += length;
+    }
 }
 
 /* Tight clusters far apart, which defeat a key's leading bits; or floats without specials. */

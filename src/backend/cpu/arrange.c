@@ -1,12 +1,12 @@
-/* Finds the stable order of keys by sorting slots: as many of each key's bits as fit, above its
- * index. Slots whose key bits tie are then packed again, with the bits that were dropped or with
- * the next column, and sorted among themselves. */
+/* Finds the stable order of keys by sorting slots: as many bits of the first columns as fit, above
+ * the index. Slots whose key bits tie are then packed again, with the bits that were dropped or
+ * with the next column, and sorted among themselves. */
 #include "backend/cpu/sort.h"
 
 #include "backend/cpu/move_item.h"
 #include "base/pool.h"
 
-enum { MOST_INSERTED = 6, MOST_SHARES = 256, GATHER_AHEAD = 32 };
+enum { MOST_INSERTED = 6, MOST_PACKED = 8, MOST_SHARES = 256, GATHER_AHEAD = 32 };
 
 static const riffle_order slot_order = {.bytes = sizeof(uint64_t), .flip = INT64_MIN};
 
@@ -169,14 +169,55 @@ static void break_ties_together(arranger *a, size_t threads)
     a->bounds = NULL;
 }
 
+/* The first columns, as many as have bits in a slot. Each format's `index_bits` are all the bits
+ * below its column's. */
+typedef struct packing {
+    const riffle_arrangement *arrangement;
+    size_t first, columns; /* the first is a slot */
+    riffle_slot_format formats[MOST_PACKED];
+} packing;
+
+static const char *pack(const void *source, size_t begin, size_t end, char *slots)
+{
+    const packing *work = source;
+    for (size_t c = 0; c < work->columns; c++) {
+        const riffle_order *order = &work->arrangement->columns[c].order;
+        riffle_kernels_for(order->bytes)
+            ->pack_slots(order, keys_of(work->arrangement, c), begin, end, work->formats[c], c > 0,
+                         slots);
+    }
+    return slots;
+}
+
 static void pack_share(void *context, size_t share, size_t begin, size_t end)
 {
     (void)share;
-    const riffle_arrangement *arrangement = context;
-    const riffle_order *order = &arrangement->columns->order;
-    riffle_kernels_for(order->bytes)
-        ->pack_slots(order, keys_of(arrangement, 0), begin, end, arrangement->format,
-                     arrangement->slots);
+    const packing *work = context;
+    pack(work, work->first + begin, work->first + end,
+         work->arrangement->slots + 8 * (work->first + begin));
+}
+
+/* Returns whether any keys differ. */
+static bool choose_formats(riffle_arrangement *arrangement, size_t threads, packing *work)
+{
+    size_t count = arrangement->rows * arrangement->length, room = 64;
+    bool differ = false;
+    do {
+        size_t c = work->columns++;
+        riffle_survey survey = riffle_survey_keys(&arrangement->columns[c].order,
+                                                  keys_of(arrangement, c), count, threads);
+        riffle_slot_format format = work->formats[c] = riffle_slot_format_for(survey, count, room);
+        size_t bits = riffle_key_bits(survey) - format.dropped_bits;
+        for (size_t earlier = 0; earlier < c; earlier++)
+            work->formats[earlier].index_bits += (unsigned)bits;
+        room -= bits;
+        differ |= survey.lowest != survey.highest;
+        arrangement->format = format;
+        arrangement->holds_keys =
+            !format.dropped_bits && !survey.has_specials && arrangement->column_count == 1;
+    } while (room > arrangement->format.index_bits &&
+             work->columns < min_size(arrangement->column_count, MOST_PACKED));
+    return differ;
 }
 
 static void number_share(void *slots, size_t share, size_t begin, size_t end)
@@ -190,11 +231,12 @@ void riffle_arrange(const riffle_sort_tuning *tuning, riffle_arrangement *arrang
 {
     const riffle_order *order = &arrangement->columns->order;
     size_t count = arrangement->rows * arrangement->length;
-    bool is_one_line = arrangement->column_count == 1 && arrangement->rows == 1,
-         is_in_order = is_one_line && count >= RIFFLE_LEAST_CHECKED_FOR_ORDER &&
-                       riffle_is_in_order(order, keys_of(arrangement, 0), count);
-    if (is_in_order || (is_one_line && riffle_is_counted(tuning, order, count))) {
-        if (is_in_order)
+    bool is_one_line = arrangement->column_count == 1 && arrangement->rows == 1;
+    size_t head = is_one_line && count >= RIFFLE_LEAST_CHECKED_FOR_ORDER
+                      ? riffle_sorted_head(order, keys_of(arrangement, 0), count)
+                      : 0;
+    if (head == count || (is_one_line && riffle_is_counted(tuning, order, count))) {
+        if (head == count)
             riffle_parallel_shares(number_share, arrangement->slots, count, tuning->threads);
         else
             riffle_count_indices(tuning, order, keys_of(arrangement, 0), count, arrangement->slots);
@@ -202,20 +244,18 @@ void riffle_arrange(const riffle_sort_tuning *tuning, riffle_arrangement *arrang
         arrangement->holds_keys = false;
         return;
     }
-    riffle_survey survey =
-        riffle_survey_keys(order, keys_of(arrangement, 0), count, tuning->threads);
-    riffle_slot_format format = arrangement->format = riffle_slot_format_for(survey, count, 64);
-    arrangement->holds_keys =
-        !format.dropped_bits && !survey.has_specials && arrangement->column_count == 1;
-    riffle_parallel_shares(pack_share, arrangement, count, tuning->threads);
-    bool all_equal = survey.lowest == survey.highest;
-    if (!all_equal && arrangement->rows > 1)
+    packing work = {arrangement, head};
+    bool differ = choose_formats(arrangement, tuning->threads, &work);
+    riffle_parallel_shares(pack_share, &work, count - head, tuning->threads);
+    if (differ && arrangement->rows > 1)
         riffle_kernels_for(8)->sort_rows(&slot_order, arrangement->slots, arrangement->slots,
                                          arrangement->rows, arrangement->length);
-    else if (!all_equal)
-        sort_slots(tuning, arrangement->slots, count);
+    else if (differ)
+        sort_slots(tuning, arrangement->slots + 8 * head, count - head);
+    if (head) riffle_merge_head(&slot_order, pack, &work, head, arrangement->slots, count);
 
-    arranger a = {*tuning, arrangement, ~(UINT64_MAX << format.index_bits), !format.dropped_bits};
+    arranger a = {*tuning, arrangement, ~(UINT64_MAX << arrangement->format.index_bits),
+                  work.columns - (arrangement->format.dropped_bits > 0)};
     a.tuning.threads = 1;
     if (tuning->threads > 1 && a.tied_column < arrangement->column_count)
         break_ties_together(&a, tuning->threads);

@@ -52,12 +52,17 @@ typedef struct riffle_slot_format {
     unsigned dropped_bits, index_bits;
 } riffle_slot_format;
 
+/* At least 1. */
+static inline size_t riffle_key_bits(riffle_survey survey)
+{
+    return floor_log2((uint64_t)survey.highest - (uint64_t)survey.lowest) + 1;
+}
+
 /* For ranks within the survey's, in words of `bits`. */
 static inline riffle_slot_format riffle_slot_format_for(riffle_survey survey, size_t count,
                                                         size_t bits)
 {
-    size_t index_bits = floor_log2(count - 1) + 1,
-           key_bits = floor_log2((uint64_t)survey.highest - (uint64_t)survey.lowest) + 1;
+    size_t index_bits = floor_log2(count - 1) + 1, key_bits = riffle_key_bits(survey);
     return (riffle_slot_format){survey.lowest,
                                 (unsigned)(max_size(key_bits + index_bits, bits) - bits),
                                 (unsigned)index_bits};
@@ -163,9 +168,10 @@ typedef struct riffle_cpu_kernels {
     /* The indices that sort up to RIFFLE_FEW_KEYS stably. */
     void (*order_few)(const riffle_order *order, const char *keys, size_t count, uint8_t *sources);
 
-    /* The slots of keys begin..end. */
+    /* Writes the slots of keys begin..end from `slots` on, or if it `joins`, adds the keys' bits to
+     * those there. */
     void (*pack_slots)(const riffle_order *order, const char *keys, size_t begin, size_t end,
-                       riffle_slot_format format, char *slots);
+                       riffle_slot_format format, bool joins, char *slots);
     /* For slots that have dropped no bits, of keys without specials. */
     void (*unpack_keys)(const riffle_order *order, const char *slots, size_t count,
                         riffle_slot_format format, char *keys);

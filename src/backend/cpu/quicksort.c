@@ -23,14 +23,24 @@ typedef struct sorter {
     bool by_proxies;
 } sorter;
 
-ALWAYS_INLINE void take_samples(const riffle_key_range *range, size_t count, char *samples,
-                                size_t bytes)
+ALWAYS_INLINE void take_sized_samples(const riffle_key_range *range, size_t count, char *samples,
+                                      size_t bytes)
 {
     size_t stride = range->count / count, mask = ((size_t)1 << floor_log2(stride)) - 1;
     for (size_t i = 0; i < count; i++) {
         /* Scattered within each stride, so that no period in the input lines up with it. */
         size_t index = i * stride + ((i + range->count) * 0x9E3779B97F4A7C15 >> 24 & mask);
         memcpy(samples + i * bytes, range->from + index * bytes, bytes);
+    }
+}
+
+static void take_samples(const riffle_key_range *range, size_t count, char *samples)
+{
+    switch (range->order.bytes) {
+    case 4: take_sized_samples(range, count, samples, 4); break;
+    case 8: take_sized_samples(range, count, samples, 8); break;
+    case 2: take_sized_samples(range, count, samples, 2); break;
+    default: take_sized_samples(range, count, samples, 1); break;
     }
 }
 
@@ -64,11 +74,7 @@ __attribute__((noinline)) static int64_t choose_pivot(const sorter *s, riffle_ke
 {
     char samples[MOST_SAMPLES * sizeof(int64_t)];
     count = min_size(count, min_size(range->count, s->kernels->block_keys));
-    switch (range->order.bytes) {
-    case 4: take_samples(range, count, samples, 4); break;
-    case 8: take_samples(range, count, samples, 8); break;
-    default: take_samples(range, count, samples, range->order.bytes); break;
-    }
+    take_samples(range, count, samples);
     s->kernels->sort_block(&range->order, samples, samples, count);
     size_t wanted = max_size(count * share / shares, 1), above = wanted, below = wanted - 1;
     if (has_both_signs(range) && leeway < below &&
@@ -146,13 +152,30 @@ static void put_common_back(const sorter *s, const riffle_key_range *others,
     }
 }
 
+/* The halves of periodic keys, or of two sorted runs, match each other too. */
+static bool are_common_throughout(const riffle_key_range *range, const riffle_common_keys *common,
+                                  size_t least_of_probes)
+{
+    enum { SAMPLES = 16 };
+    char samples[SAMPLES * sizeof(int64_t)];
+    take_samples(range, SAMPLES, samples);
+    size_t bytes = range->order.bytes, found = 0;
+    for (size_t i = 0; i < SAMPLES; i++) {
+        int64_t key = riffle_load_signed(samples + i * bytes, bytes);
+        found += (key == common->keys[0]) | (key == common->keys[1]);
+    }
+    return found >= least_of_probes * SAMPLES / RIFFLE_PROBES;
+}
+
 /* False, having done nothing, if no keys seem common enough to repay a pass. */
 static bool sort_around_common(const sorter *s, const riffle_key_range *range, size_t patience)
 {
     riffle_common_keys common;
     /* Beyond a block, the same pass could halve the range instead. */
     size_t least = range->count > s->block_keys ? RIFFLE_PROBES * 3 / 8 : RIFFLE_PROBES / 7;
-    if (s->kernels->find_common(range->from, range->count, &common) < least) return false;
+    if (s->kernels->find_common(range->from, range->count, &common) < least ||
+        !are_common_throughout(range, &common, least))
+        return false;
     riffle_key_range others = *range;
     if (common.keys[0] == common.keys[1] && s->kernels->is_constant(range->from, range->count)) {
         others.highest = others.lowest;
@@ -184,6 +207,7 @@ static void sort_alone(const sorter *s, riffle_key_range range, size_t patience)
         if (patience && sides[!larger].count < range.count / 8) patience--;
         sort_alone(s, sides[!larger], patience);
         range = sides[larger];
+        if (!patience && !sides[!larger].count) narrow(s, &range);
     }
     finish(s, range);
 }

@@ -22,10 +22,7 @@ static inline size_t riffle_sorted_bytes(const riffle_sort_job *job)
 riffle_survey riffle_survey_keys(const riffle_order *order, const char *keys, size_t count,
                                  size_t threads);
 
-#define RIFFLE_LEAST_CHECKED_FOR_ORDER 256
-bool riffle_is_in_order(const riffle_order *order, const char *keys, size_t count);
-
-/* Of keys without specials. It notices those that are in order already, or in reverse. */
+/* Of keys without specials. It notices those that are in reverse, or begin in order. */
 void riffle_sort_plain_keys(const riffle_sort_tuning *tuning, const riffle_key_range *range);
 
 /* At least one, stably. For floats, `scratch` has room for the keys and a vector. */
@@ -35,6 +32,20 @@ void riffle_sort_keys(const riffle_sort_tuning *tuning, const riffle_order *orde
 /* The same for each of several rows of up to RIFFLE_SHORT_ROW. */
 void riffle_sort_short_rows(const riffle_sort_tuning *tuning, const riffle_order *order,
                             const char *from, char *to, size_t rows, size_t length, char *scratch);
+
+/* sorted_head.c */
+
+#define RIFFLE_LEAST_CHECKED_FOR_ORDER 256
+
+/* How many of the first keys are in order, or 0 if those are under a third. */
+size_t riffle_sorted_head(const riffle_order *order, const char *keys, size_t count);
+
+/* Gives keys begin..end, in `room` or elsewhere. */
+typedef const char *riffle_head_reader(const void *source, size_t begin, size_t end, char *room);
+
+/* Merges `head` keys with those that lie sorted in `to`, from there up to `count`. */
+void riffle_merge_head(const riffle_order *order, riffle_head_reader *read, const void *source,
+                       size_t head, char *to, size_t count);
 
 /* counting.c, for keys of one or two bytes */
 

@@ -36,31 +36,43 @@ riffle_survey riffle_survey_keys(const riffle_order *order, const char *keys, si
     return all;
 }
 
-/* In growing pieces, so that disorder near the start costs next to nothing. */
-bool riffle_is_in_order(const riffle_order *order, const char *keys, size_t count)
+static const char *read_keys(const void *source, size_t begin, size_t end, char *room)
 {
-    for (size_t done = 0, piece = 32; done + 1 < count; done += piece, piece *= 2)
-        if (!riffle_kernels_for(order->bytes)
-                 ->is_sorted(order, keys + done * order->bytes, min_size(piece + 1, count - done)))
-            return false;
+    (void)end, (void)room;
+    const riffle_key_range *range = source;
+    return range->from + begin * range->order.bytes;
+}
+
+/* False, having done nothing, unless the keys are in some order that saves work. */
+static bool use_order(const riffle_sort_tuning *tuning, const riffle_key_range *range)
+{
+    const riffle_order *order = &range->order, reversed = riffle_order_reversed(order);
+    size_t count = range->count, bytes = order->bytes,
+           head = riffle_sorted_head(order, range->from, count);
+    if (head == count) {
+        if (range->from != range->to) memcpy(range->to, range->from, count * bytes);
+    } else if (riffle_rank(order, range->from, 0) > riffle_rank(order, range->from, count - 1) &&
+               riffle_sorted_head(&reversed, range->from, count) == count) {
+        riffle_kernels_for(bytes)->reverse(range->from, range->to, count);
+    } else if (head && range->from != range->to) {
+        riffle_key_range rest = *range;
+        rest.from += head * bytes;
+        rest.to += head * bytes;
+        rest.count -= head;
+        riffle_sort_plain_keys(tuning, &rest);
+        riffle_merge_head(order, read_keys, range, head, range->to, count);
+    } else {
+        return false;
+    }
     return true;
 }
 
 void riffle_sort_plain_keys(const riffle_sort_tuning *tuning, const riffle_key_range *range)
 {
     const riffle_order *order = &range->order;
-    if (range->count >= RIFFLE_LEAST_CHECKED_FOR_ORDER && range->lowest < range->highest) {
-        int64_t first = riffle_rank(order, range->from, 0),
-                last = riffle_rank(order, range->from, range->count - 1);
-        riffle_order direction = first <= last ? *order : riffle_order_reversed(order);
-        if (riffle_is_in_order(&direction, range->from, range->count)) {
-            if (first > last)
-                riffle_kernels_for(order->bytes)->reverse(range->from, range->to, range->count);
-            else if (range->from != range->to)
-                memcpy(range->to, range->from, range->count * order->bytes);
-            return;
-        }
-    }
+    if (range->count >= RIFFLE_LEAST_CHECKED_FOR_ORDER && range->lowest < range->highest &&
+        use_order(tuning, range))
+        return;
     if (riffle_is_counted(tuning, order, range->count))
         riffle_count_keys(tuning, range);
     else

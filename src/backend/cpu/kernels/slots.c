@@ -4,24 +4,28 @@
 typedef lane loose_lane __attribute__((aligned(1), may_alias));
 typedef uint64_t loose_slot __attribute__((aligned(1), may_alias));
 
-ALWAYS_INLINE void pack_as(const riffle_order order, bool is_float, const loose_lane *restrict keys,
-                           size_t begin, size_t end, riffle_slot_format format,
-                           loose_slot *restrict slots)
+ALWAYS_INLINE void pack_as(const riffle_order order, bool is_float, bool joins,
+                           const loose_lane *restrict keys, size_t begin, size_t end,
+                           riffle_slot_format format, loose_slot *restrict slots)
 {
     for (size_t i = begin; i < end; i++) {
         uint64_t offset = (uint64_t)riffle_rank_of_bits(&order, is_float, LANE_BYTES, keys[i]) -
                           (uint64_t)format.lowest;
-        slots[i] = offset >> format.dropped_bits << format.index_bits | i;
+        slots[i - begin] =
+            offset >> format.dropped_bits << format.index_bits | (joins ? slots[i - begin] : i);
     }
 }
 
 void VERSIONED(pack_slots)(const riffle_order *order, const char *keys, size_t begin, size_t end,
-                           riffle_slot_format format, char *slots)
+                           riffle_slot_format format, bool joins, char *slots)
 {
-    if (has_float_keys(order))
-        pack_as(*order, true, (const loose_lane *)keys, begin, end, format, (loose_slot *)slots);
+    const loose_lane *from = (const loose_lane *)keys;
+    if (joins)
+        pack_as(*order, has_float_keys(order), true, from, begin, end, format, (loose_slot *)slots);
+    else if (has_float_keys(order))
+        pack_as(*order, true, false, from, begin, end, format, (loose_slot *)slots);
     else
-        pack_as(*order, false, (const loose_lane *)keys, begin, end, format, (loose_slot *)slots);
+        pack_as(*order, false, false, from, begin, end, format, (loose_slot *)slots);
 }
 
 ALWAYS_INLINE void unpack_as(const riffle_order order, bool is_float,

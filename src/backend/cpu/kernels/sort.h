@@ -30,7 +30,7 @@ size_t VERSIONED(remove_common)(const char *from, char *to, size_t count,
                                 riffle_common_keys *common);
 void VERSIONED(fill)(char *to, size_t count, int64_t key);
 void VERSIONED(pack_slots)(const riffle_order *order, const char *keys, size_t begin, size_t end,
-                           riffle_slot_format format, char *slots);
+                           riffle_slot_format format, bool joins, char *slots);
 void VERSIONED(pack_proxies)(const riffle_order *order, const char *keys, size_t count,
                              riffle_slot_format format, uint32_t *proxies);
 void VERSIONED(unpack_proxies)(const riffle_order *order, const uint32_t *proxies, size_t count,
