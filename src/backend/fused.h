@@ -20,10 +20,12 @@ static inline size_t riffle_chain_arguments(const riffle_sweep_job *job)
     return riffle_folds(job) ? 12 : 1;
 }
 
-/* Either several independent programs that only store or end in a reduction, on a back end that has
- * `arguments_of`; or one program over `rows` of `columns` that starts from a product, ends in a
- * top-k, or both. One that starts from a product may instead end in its sweep's reduction along the
- * rows. */
+/* Either several programs that only store or end in a reduction; or one program over `rows` of
+ * `columns` that starts from a product, ends in a top-k, or both. One that starts from a product
+ * may instead end in its sweep's reduction along the rows.
+ *
+ * Several are independent on a back end that has `arguments_of`. On the CPU they are stages over
+ * `rows`, where an address without memory is within the `slab_bytes` that each thread has. */
 typedef struct riffle_fused_job {
     const riffle_sweep_job *sweeps;
     size_t sweep_count;
@@ -38,10 +40,21 @@ typedef struct riffle_fused_job {
     riffle_address best, indices;
 
     bool reduces;
-    size_t slab_rows;                /* these two are set by the plan */
+    size_t slab_rows;                /* if it reduces, these two are set by the plan */
     riffle_slab_plans slab_plans[2]; /* the second is the last slab's */
     riffle_address slab;             /* if present, where result 0 goes, and nothing else follows */
+
+    size_t slab_bytes;
+    bool streams; /* the last stage's stores; set by the plan */
 } riffle_fused_job;
+
+/* From one of `rows` to the next, among `count` elements. Those divide the first axis evenly. */
+static inline ptrdiff_t riffle_row_stride(const riffle_program_array *array, size_t count,
+                                          size_t rows, size_t bytes)
+{
+    return array->rank ? array->strides[0] * (ptrdiff_t)(array->shape[0] / rows)
+                       : (ptrdiff_t)(count / rows * bytes);
+}
 
 /* For a job that `reduces`. */
 riffle_status riffle_plan_row_slabs(const riffle_device *device, riffle_fused_job *job,

@@ -8,6 +8,7 @@ static riffle_status build(riffle_graph *graph, riffle_graph_options options)
     TRY(riffle_find_hazards(graph));
     TRY(riffle_order_nodes(graph, !options.lowest_first));
     TRY(riffle_cut_scopes(graph, options.unfused));
+    if (riffle_is_on_host(graph)) TRY(riffle_find_stages(graph));
     TRY(riffle_fuse_chains(graph));
     for (uint32_t b = 0; b < graph->buffers.count; b++)
         if (graph->buffers.items[b].kind != RIFFLE_TEMPORARY && graph->buffers.items[b].stream)

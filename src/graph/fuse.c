@@ -1,6 +1,6 @@
 /* Makes a unit of each chain, with a job of its own. On a device, a chain with more arrays than a
  * kernel can take is split, and the chains of a scope that only store or end in a reduction share a
- * unit. */
+ * unit. On the CPU, stages do. */
 #include "graph/splice.h"
 
 typedef struct collector {
@@ -98,11 +98,14 @@ static riffle_status add_company(riffle_graph *graph, company *waiting)
     riffle_sweep_job sweeps[COUNT_OF(waiting->members)];
     for (size_t m = 0; m < waiting->count; m++)
         sweeps[m] = waiting->members[m].sweep;
-    riffle_status status =
-        waiting->count == 0 ? RIFFLE_OK
-        : waiting->count == 1
-            ? add_spliced(graph, waiting->first_node, waiting->members)
-            : add_fused(graph, waiting->first_node, &(riffle_fused_job){sweeps, waiting->count});
+    riffle_status status = RIFFLE_OK;
+    if (waiting->count == 1) status = add_spliced(graph, waiting->first_node, waiting->members);
+    if (waiting->count > 1) {
+        riffle_fused_job job = riffle_is_on_host(graph)
+                                   ? riffle_describe_stages(graph, sweeps, waiting->count)
+                                   : (riffle_fused_job){sweeps, waiting->count};
+        status = add_fused(graph, waiting->first_node, &job);
+    }
     disband(waiting);
     return status;
 }
@@ -171,8 +174,9 @@ static riffle_status add_chain(riffle_graph *graph, uint32_t first, company *wai
         return add_chain(graph, second, NULL);
     }
     if (waiting && !spliced.product && can_share(spliced.last))
-        return join_company(graph, waiting, first, &spliced,
-                            arguments + riffle_chain_arguments(&spliced.sweep));
+        return join_company(
+            graph, waiting, first, &spliced,
+            riffle_is_on_host(graph) ? 0 : arguments + riffle_chain_arguments(&spliced.sweep));
     riffle_status status = add_spliced(graph, first, &spliced);
     riffle_spliced_free(&spliced);
     return status;
@@ -189,9 +193,13 @@ riffle_status riffle_fuse_chains(riffle_graph *graph)
         riffle_scope *scope = &graph->scopes.items[s];
         size_t first_chain = scope->first_unit, end_chain = scope->end_unit;
         scope->first_unit = (uint32_t)graph->units.count;
-        for (size_t c = first_chain; c < end_chain && status == RIFFLE_OK; c++)
-            status = add_chain(graph, graph->chains.items[c],
-                               riffle_is_on_host(graph) ? NULL : &waiting);
+        for (size_t c = first_chain, end_stage = 0; c < end_chain && status == RIFFLE_OK; c++) {
+            uint32_t first = graph->chains.items[c];
+            end_stage = max_size(end_stage, c + graph->nodes.items[first].stage_count);
+            status = add_chain(graph, first,
+                               c < end_stage || !riffle_is_on_host(graph) ? &waiting : NULL);
+            if (status == RIFFLE_OK && c + 1 == end_stage) status = add_company(graph, &waiting);
+        }
         if (status == RIFFLE_OK) status = add_company(graph, &waiting);
         scope->end_unit = (uint32_t)graph->units.count;
     }

@@ -5,6 +5,7 @@
  *   hazards.c    which nodes must follow which, because of that memory
  *   order.c      one order for all nodes
  *   scopes.c     cuts in that order, and within a scope the chains of nodes that fuse
+ *   rows.c       on the CPU, chains that run as stages over slabs of rows
  *   fuse.c       units: one job for each chain, with a program from splice.c
  *   prepare.c    plans, launches and memory
  *   replay.c     bindings and replays, which launch.c runs
@@ -51,6 +52,7 @@ typedef struct riffle_node {
     bool is_wide; /* it needs more than one thread */
 
     bool store_is_needed; /* by a node that is not fused with this one */
+    uint8_t stage_count;  /* if its chain is the first of several stages */
     uint32_t first_edge, edge_count;
     uint32_t next_in_chain, chain, unit; /* a chain goes by its first node */
 } riffle_node;
@@ -79,6 +81,8 @@ typedef struct riffle_buffer {
     uint32_t stream; /* 0 if none touches it, the number plus 1 of the only one, or RIFFLE_NONE */
     riffle_address start; /* as the units' jobs have it */
     size_t planned_offset;
+    bool is_in_slabs; /* only stages touch it */
+    size_t slab_end;
 } riffle_buffer;
 
 typedef enum riffle_cut {
@@ -216,6 +220,10 @@ riffle_status riffle_resolve(riffle_graph *graph);
 riffle_status riffle_find_hazards(riffle_graph *graph);
 riffle_status riffle_order_nodes(riffle_graph *graph, bool interleaved);
 riffle_status riffle_cut_scopes(riffle_graph *graph, bool unfused);
+riffle_status riffle_find_stages(riffle_graph *graph);
+/* Moves the temporaries that only these programs use into their slab. */
+riffle_fused_job riffle_describe_stages(riffle_graph *graph, riffle_sweep_job *sweeps,
+                                        size_t count);
 riffle_status riffle_fuse_chains(riffle_graph *graph);
 riffle_status riffle_prepare(riffle_graph *graph);
 /* Gives the units' jobs the addresses of the buffers. */

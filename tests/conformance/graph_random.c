@@ -14,6 +14,7 @@ typedef enum action {
     BROADCAST,
     SHIFT,
     REVERSE,
+    CENTER,
     SUM_ROWS,
     SUM_COLUMNS,
     SCAN,
@@ -84,6 +85,16 @@ static riffle_status select_and_sum(const stage *on, riffle_stream *own, riffle_
     return riffle_sum(own, negated, total, NULL);
 }
 
+static riffle_status center(const stage *on, riffle_stream *own, riffle_view a, riffle_view b,
+                            riffle_view out, bool by_sum)
+{
+    riffle_view centers = room(on, riffle_view_1d(RIFFLE_F32, NULL, a.shape[0]));
+    CHECK_OK(
+        (by_sum ? riffle_sum : riffle_max)(own, a, centers, &(riffle_reduce_options){true, 1}));
+    CHECK_OK(riffle_multiply(own, centers, RIFFLE_SCALAR(float, 0.01F), centers, NULL));
+    return riffle_subtract(own, b, shaped(centers, a.shape[0], 1), out, NULL);
+}
+
 static riffle_status perform(const script *plan, const stage *on, const step *next,
                              riffle_view result)
 {
@@ -104,6 +115,7 @@ static riffle_status perform(const script *plan, const stage *on, const step *ne
         return riffle_negate(own, riffle_view_slice(flat(b), 1, count),
                              riffle_view_slice(flat(out), 0, count - 1), NULL);
     case REVERSE: return riffle_add(own, a, reversed(b), out, NULL);
+    case CENTER: return center(on, own, a, b, out, next->number < 0);
     case SUM_ROWS:
         return riffle_sum(own, a, riffle_view_slice(result, 0, plan->rows),
                           &(riffle_reduce_options){true, 1});
@@ -147,6 +159,9 @@ static script random_script(bool few_kernels)
     script plan = {1 + random_below(4),
                    K + random_length(on_cpu && random_below(40) == 0 ? 60000 : 2500),
                    1 + random_below(on_cpu ? MOST_STEPS : 12)};
+    /* Large enough for the CPU to take rows in slabs. */
+    bool has_slabs = on_cpu && random_below(40) == 0;
+    if (has_slabs) plan.rows = 16 + random_length(3000), plan.columns = K + 100000 / plan.rows;
     plan.start = host_bytes((KEPT * plan.rows + DEPTH) * (plan.columns + DEPTH) * sizeof(float));
     for (size_t i = 0; i < (KEPT * plan.rows + DEPTH) * (plan.columns + DEPTH); i++)
         plan.start[i] = (float)random_below(200) / 7 - 14;
@@ -158,6 +173,8 @@ static script random_script(bool few_kernels)
                        random_below(defined),
                        random_below(defined),
                        (float)random_below(9) - 4.5F};
+        if (has_slabs && random_below(2))
+            next->does = PICK(((action[]){CENTER, CENTER, CENTER, BROADCAST, REVERSE, SUM_ROWS}));
         if (few_kernels)
             next->does = PICK(((action[]){SUM_ROWS, SCAN, SELECT, MIX, MIX, COPY, MARK}));
         if (next > plan.steps && next[-1].does == PRODUCT && random_below(2))

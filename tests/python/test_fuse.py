@@ -41,6 +41,23 @@ def test_fused_equals_unfused(device):
         assert_same(ours, theirs)
 
 
+@pytest.mark.parametrize("shape", [(4001, 301), (7, 401, 333), (90_001, 5)])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_work_by_rows_keeps_no_whole_intermediate(shape, dtype):
+    def softmax_twice(x, weights):
+        for _ in range(2):
+            x = riffle.exp(x - riffle.max(x, -1, keepdims=True))
+            x = x / riffle.sum(x, -1, keepdims=True) * weights
+        return x, riffle.argmax(x, -1)
+
+    x, weights = (rng.random(s).astype(dtype) for s in (shape, shape[-1]))
+    graph = riffle.fuse(softmax_twice).graph(x, weights)
+    for ours, theirs in zip(graph.run(x, weights), softmax_twice(x, weights), strict=True):
+        assert_same(ours, theirs)
+    assert graph.launches == 1
+    assert graph.scratch_bytes < 400_000 * riffle.get_threads()
+
+
 def random_formula(module, seed, *values):
     """Uses its values again and again, so that they compete for the registers."""
     choose, values = random.Random(seed).choice, list(values)

@@ -5,6 +5,7 @@
 
 #include "backend/cpu/matmul.h"
 #include "backend/cpu/move_item.h"
+#include "backend/cpu/stages.h"
 #include "backend/cpu/sweep.h"
 #include "backend/scratch.h"
 
@@ -231,6 +232,7 @@ static riffle_status plan_fused(const riffle_device *device, const void *descrip
                                 riffle_plan *plan)
 {
     const riffle_fused_job *job = description;
+    if (job->sweep_count > 1) return riffle_plan_stages(device, (riffle_fused_job *)job, plan);
     if (job->reduces)
         return riffle_plan_row_slabs(device, (riffle_fused_job *)job, plan->parameters[SLAB_BYTES],
                                      plan);
@@ -262,11 +264,12 @@ static riffle_status run_all(const riffle_fused_job *job, const riffle_plan *pla
     return RIFFLE_OK;
 }
 
-static riffle_status run_fused(riffle_queue *queue, const void *job, const riffle_plan *plan,
-                               riffle_address scratch)
+static riffle_status run_fused(riffle_queue *queue, const void *description,
+                               const riffle_plan *plan, riffle_address scratch)
 {
-    if (((const riffle_fused_job *)job)->reduces)
-        return riffle_run_row_slabs(riffle_cpu_device(), queue, job, scratch);
+    const riffle_fused_job *job = description;
+    if (job->sweep_count > 1) return riffle_run_stages(job, plan, scratch), RIFFLE_OK;
+    if (job->reduces) return riffle_run_row_slabs(riffle_cpu_device(), queue, job, scratch);
     return riffle_cpu_report(queue, run_all(job, plan, scratch));
 }
 

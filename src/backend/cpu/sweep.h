@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 enum { SWEEP_THREAD_BYTES, SWEEP_STREAM_PERCENT };
+enum { SWEEP_MOST_PERCENT = 1000000 };
 
 #define SWEEP_PARAMETERS(count)                                                              \
     {                                                                                        \
@@ -17,7 +18,7 @@ enum { SWEEP_THREAD_BYTES, SWEEP_STREAM_PERCENT };
             [SWEEP_THREAD_BYTES] = {"thread_bytes", 1, SIZE_MAX}, [SWEEP_STREAM_PERCENT] = { \
                 "stream_percent",                                                            \
                 0,                                                                           \
-                1000000                                                                      \
+                SWEEP_MOST_PERCENT                                                           \
             }                                                                                \
         }                                                                                    \
     }
