@@ -4,7 +4,8 @@
 
 #include "backend/cpu/simd/byte_masks.h"
 
-static size_t keep(const char *mask, const char *x, size_t count, char *out, size_t lookahead_bytes)
+ALWAYS_INLINE size_t keep_many(const char *mask, const char *x, size_t count, char *out,
+                               size_t lookahead_bytes)
 {
     size_t kept = 0, i = 0;
     for (; i + FLAGS_AT_ONCE <= count; i += FLAGS_AT_ONCE) {
@@ -23,6 +24,33 @@ static size_t keep(const char *mask, const char *x, size_t count, char *out, siz
     }
     for (; i < count; kept += mask[i++] != 0)
         memcpy(out + kept * LANE_BYTES, x + i * LANE_BYTES, LANE_BYTES);
+    return kept;
+}
+
+/* Of whole words of flags. It reads only the elements that it keeps. */
+ALWAYS_INLINE size_t keep_few(const char *mask, const char *x, size_t count, char *out)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i += FLAGS_AT_ONCE)
+        for (uint64_t bits = flag_bits(mask + i); bits; bits &= bits - 1)
+            memcpy(out + kept++ * LANE_BYTES, x + (i + (size_t)__builtin_ctzll(bits)) * LANE_BYTES,
+                   LANE_BYTES);
+    return kept;
+}
+
+/* A stretch that begins with no true flag is taken to have few. */
+static size_t keep(const char *mask, const char *x, size_t count, char *out, size_t lookahead_bytes)
+{
+    const size_t stretch = LANES < FLAGS_AT_ONCE ? 16 * FLAGS_AT_ONCE : SIZE_MAX;
+    size_t kept = 0;
+    for (size_t i = 0, length; i < count; i += length) {
+        length = min_size(stretch, count - i);
+        const char *from = x + i * LANE_BYTES;
+        char *to = out + kept * LANE_BYTES;
+        kept += length == stretch && !flag_bits(mask + i)
+                    ? keep_few(mask + i, from, length, to)
+                    : keep_many(mask + i, from, length, to, lookahead_bytes);
+    }
     return kept;
 }
 

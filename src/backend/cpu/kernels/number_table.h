@@ -39,10 +39,11 @@ UNARY(sqrt, NUMBER)
 #define SPLIT_NAME exp
 #include "split_step.h"
 #define SPLIT_NAME log
+#include "saturate.h"
 #include "split_step.h"
-#define INTEGER_CASTS(bits)                                      \
-    CAST(u##bits, u##bits, TO_UNSIGNED(NUMBER, A(NUMBER), bits)) \
-    CAST(i##bits, i##bits, TO_SIGNED(NUMBER, A(NUMBER), bits))
+#define INTEGER_CASTS(bits)                                                \
+    SATURATING_CAST(u##bits, TO_UNSIGNED, bits, 0, HIGHEST_UNSIGNED(bits)) \
+    SATURATING_CAST(i##bits, TO_SIGNED, bits, LOWEST_SIGNED(bits), HIGHEST_SIGNED(bits))
 #define SIGNED_CAST(bits) NAMED(to_i##bits)
 CAST(f32, f32, f32_settle((f32)A(NUMBER)))
 CAST(f64, f64, f64_settle((f64)A(NUMBER)))

@@ -21,6 +21,8 @@ ALWAYS_INLINE size_t count_flags(flags all, size_t first)
 {
     return (size_t)_mm_popcnt_u64(all >> first & LANE_MASK_BITS);
 }
+
+ALWAYS_INLINE uint64_t flag_bits(const char *bytes) { return load_flags(bytes); }
 #else
 typedef const char *flags;
 
@@ -40,6 +42,22 @@ ALWAYS_INLINE vec_mask mask_of_flags(flags all, size_t first)
 ALWAYS_INLINE size_t count_flags(flags all, size_t first)
 {
     return mask_count(mask_of_flags(all, first));
+}
+
+/* The first is lowest. */
+ALWAYS_INLINE uint64_t flag_bits(const char *bytes)
+{
+    const uint64_t tops = 0x8080808080808080;
+    uint64_t bits = 0, words[FLAGS_AT_ONCE / 8], any = 0;
+    memcpy(words, bytes, sizeof words);
+    UNROLLED
+    for (size_t w = 0; w < COUNT_OF(words); w++)
+        any |= words[w];
+    for (size_t w = 0; any && w < COUNT_OF(words); w++) {
+        uint64_t set = (((words[w] & ~tops) + ~tops) | words[w]) & tops;
+        bits |= (set * 0x0002040810204081 >> 56) << 8 * w;
+    }
+    return bits;
 }
 #endif
 
