@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riffle import _dlpack
-from riffle._core import TensorBase
+from riffle._core import TensorBase, may_have_rounded
 
 Array = NDArray[Any] | TensorBase
 
 # These have no dtype of their own, so they take that of the arrays beside them if they can.
 _UNTYPED = (list, tuple, range, int, float)
 _NUMBERS = "biuf"
+_KEYS = _NUMBERS + "Mm"
 
 
 def _is_untyped(x: object) -> bool:
@@ -28,16 +29,15 @@ def _equal_numbers(array: NDArray[Any], original: object) -> bool:
 
 def _from_untyped(x: Any, name: str) -> NDArray[Any]:
     array = np.asarray(x)
-    may_have_rounded = (
-        array.ndim and array.dtype.kind == "f" and (np.abs(array) >= np.float64(2**53)).any()
-    )
-    if may_have_rounded and not _equal_numbers(array, x):
+    if may_have_rounded(array) and not _equal_numbers(array, x):
         raise TypeError(f"no one dtype holds every number of {name} exactly")
     return array
 
 
 def as_array(x: Any, name: str) -> Array:
     """`x` as a native NumPy array, or as a Tensor if it is one or is on a device. Copies little."""
+    if type(x) is list:
+        return _from_untyped(x, name)
     if isinstance(x, TensorBase) or (type(x) is np.ndarray and x.dtype.isnative):
         return x
     if isinstance(x, np.number):
@@ -82,6 +82,8 @@ def _exactly_as(array: NDArray[Any], untyped: bool, dtype: np.dtype[Any]) -> NDA
         if array.ndim == 0:
             was, now = array.item(), converted.item()
             return converted if was == now or (was != was and now != now) else None
+        if source.kind in "iu" and dtype.char == "d" and not may_have_rounded(converted):
+            return converted
         keeps_nans = (np.isnan(converted) == np.isnan(array)).all()
         return converted if keeps_nans and _equal_numbers(converted, array) else None
     if not converts_safely(source, dtype):
@@ -148,6 +150,21 @@ def common_arrays(inputs: Sequence[object], names: Sequence[str]) -> list[Array]
     )
 
 
+def _checked_keys(array: Array, name: str) -> Array:
+    dtype = array.dtype
+    is_plain = (dtype.kind in _KEYS or _is_number(dtype)) and dtype.itemsize <= 8
+    if not (is_plain or _is_string(dtype)):
+        raise TypeError(
+            f"{name} is {dtype}; "
+            "keys must be booleans, integers, floats of up to 64 bits, times, or byte strings"
+        )
+    return array
+
+
+def as_keys(x: object, name: str) -> Array:
+    return _checked_keys(as_array(x, name), name)
+
+
 def common_keys(inputs: Sequence[object], names: Sequence[str]) -> tuple[Array, ...]:
     """Beside an array of byte strings, `bytes` is one more of them, and not a buffer."""
     if any(isinstance(x, bytes) for x in inputs):
@@ -155,13 +172,7 @@ def common_keys(inputs: Sequence[object], names: Sequence[str]) -> tuple[Array, 
         kind = next((dtype.kind for dtype in dtypes if _is_string(dtype)), None)
         inputs = [np.array(x, kind) if kind and isinstance(x, bytes) else x for x in inputs]
     arrays = common_arrays(inputs, names)
-    dtype = arrays[0].dtype
-    is_plain = (_is_number(dtype) or dtype.kind in "Mm") and dtype.itemsize <= 8
-    if not (is_plain or _is_string(dtype)):
-        raise TypeError(
-            f"{names[0]} is {dtype}; "
-            "keys must be booleans, integers, floats of up to 64 bits, times, or byte strings"
-        )
+    _checked_keys(arrays[0], names[0])
     return tuple(arrays)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from riffle import _core
-from riffle._convert import Array, as_array, common_keys, converts_safely, exactly
+from riffle._convert import Array, as_array, as_keys, converts_safely, exactly
 
 _run = _core.elementwise
 _CAST = _core.elementwise_number("cast")
@@ -33,13 +33,8 @@ def _is_weak(x: object) -> bool:
     return type(x) in (int, float)
 
 
-def _is_plain(dtype: np.dtype[Any]) -> bool:
-    return dtype.char in "?bBhHiIlLefd" and dtype.isnative
-
-
 def _as_operand(x: Any, name: str) -> Any:
-    is_ready = (type(x) is np.ndarray and _is_plain(x.dtype)) or _is_weak(x)
-    return x if is_ready else common_keys([x], [name])[0]
+    return x if _is_weak(x) else as_keys(x, name)
 
 
 def _describe(x: Any) -> str:
@@ -97,8 +92,16 @@ def _converted(x: Any, dtype: np.dtype[Any]) -> Array | None:
     return np.asarray(result) if isinstance(result, np.generic) else result
 
 
-def _common(name: str, operands: Sequence[Any], dtypes: Sequence[np.dtype[Any]]) -> list[Array]:
-    converted = [_converted(x, dtype) for x, dtype in zip(operands, dtypes, strict=False)]
+def _common(
+    name: str, inputs: Sequence[Any], operands: Sequence[Any], dtypes: Sequence[np.dtype[Any]]
+) -> list[Array]:
+    """A list is judged by its numbers, and an array by its dtype."""
+    converted = [
+        exactly(x, dtype, "a list", TypeError)
+        if isinstance(given, list | tuple | range) and dtype.kind == "f"
+        else _converted(x, dtype)
+        for given, x, dtype in zip(inputs, operands, dtypes, strict=False)
+    ]
     if any(x is None for x in converted):
         raise TypeError(
             f"{name}: {' and '.join(map(_describe, operands))} would have to become {dtypes[0]}, "
@@ -120,9 +123,9 @@ _core.set_widening_rules(_widening)
 
 def _convert_and_run(name: str, number: int, out: Any, *inputs: Any) -> Any:
     names = ["x"] if len(inputs) == 1 else ["a", "b"]
-    operands = [_as_operand(x, each) for x, each in zip(inputs, names, strict=True)]
+    operands = list(map(_as_operand, inputs, names))
     dtypes = _resolve(name, operands)
-    return _run(number, out, dtypes[-1], *_common(name, operands, dtypes))
+    return _run(number, out, dtypes[-1], *_common(name, inputs, operands, dtypes))
 
 
 def _named(function: Any, name: str, doc: str) -> Any:
@@ -183,9 +186,9 @@ def cast(x: Any, dtype: DTypeLike, *, out: Any = None) -> Any:
     An integer wraps into a narrower one. A float becomes an integer by dropping its fraction and
     saturating, and NaN becomes 0. Times go only to and from int64.
     """
-    array = _as_operand(np.asarray(x) if _is_weak(x) else x, "x")
+    array = as_keys(x, "x")
     dtype = np.dtype(dtype)
-    if array.dtype != dtype and array.dtype.kind in "Mm" and dtype.kind in "Mm":
+    if dtype.kind in "Mm" and array.dtype.kind in "Mm" and array.dtype != dtype:
         raise TypeError(f"cast: x is {array.dtype}, and times go only to and from int64")
     return _run(_CAST, out, dtype, array)
 
@@ -198,4 +201,4 @@ def where(mask: Any, a: Any, b: Any, *, out: Any = None) -> Any:
     mask = _converted(as_array(mask, "mask"), _BOOL)
     operands = [_as_operand(a, "a"), _as_operand(b, "b")]
     dtypes = _resolve("maximum", operands)
-    return _run(_WHERE, out, dtypes[-1], *_common("where", operands, dtypes), mask)
+    return _run(_WHERE, out, dtypes[-1], *_common("where", (a, b), operands, dtypes), mask)

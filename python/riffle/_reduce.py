@@ -6,40 +6,24 @@ from typing import Any, Literal
 import numpy as np
 
 from riffle import _core
-from riffle._convert import common_keys
+from riffle._convert import as_keys
 
 _FOLDS = {"sum": 0, "min": 1, "max": 2}
 _SUM, _MIN, _MAX = _FOLDS.values()
 _INDICES, _SCAN, _EXCLUSIVE_SCAN = 3, 6, 9
 
 
-def _numbers(x: Any) -> Any:
-    return common_keys([x], ["x"])[0]
-
-
 def _reduce(kind: int, x: Any, axis: int | None, out: Any, keepdims: bool = False) -> Any:
-    if keepdims:
-        x = _numbers(x)
-        if out is not None:
-            _reduce(
-                kind,
-                x,
-                axis,
-                out[(*[slice(None)] * (axis % x.ndim), 0, ...)] if axis is not None else out,
-            )
-            return out
-        result = _reduce(kind, x, axis, None)
-        return result.reshape(
-            [1 if axis in (None, k, k - x.ndim) else n for k, n in enumerate(x.shape)]
-        )
-    result = _core.reduce(kind, x, axis, out)
-    return _core.reduce(kind, _numbers(x), axis, out) if result is NotImplemented else result
+    result = _core.reduce(kind, x, axis, out, keepdims)
+    if result is NotImplemented:
+        return _core.reduce(kind, as_keys(x, "x"), axis, out, keepdims)
+    return result
 
 
 def sum(x: Any, axis: int | None = None, *, keepdims: bool = False, out: Any = None) -> Any:
     """The sum: of integers in 64 bits, and of floats as accurate as pairwise summation."""
     # The most common call is spared a frame.
-    result = NotImplemented if keepdims else _core.reduce(_SUM, x, axis, out)
+    result = _core.reduce(_SUM, x, axis, out, keepdims)
     return _reduce(_SUM, x, axis, out, keepdims) if result is NotImplemented else result
 
 
@@ -94,7 +78,7 @@ def _extremes(x: Any) -> Any:
 def histogram(x: Any, bins: int = 10, range: Any = None, *, out: Any = None) -> Any:
     """The counts that `np.histogram` gives for equal bins, by default over all of `x`."""
     if range is None:
-        x = _numbers(x)
+        x = as_keys(x, "x")
         range = _extremes(x) if math.prod(x.shape) else (0, 1)
     low, high = range
     if low == high:
@@ -105,11 +89,11 @@ def histogram(x: Any, bins: int = 10, range: Any = None, *, out: Any = None) -> 
         range_bytes = 8 if dtype.itemsize >= 8 else 4
     result = _core.histogram(x, out, bins, low, high, range_bytes)
     if result is NotImplemented:
-        return _core.histogram(_numbers(x), out, bins, low, high, range_bytes)
+        return _core.histogram(as_keys(x, "x"), out, bins, low, high, range_bytes)
     return result
 
 
 def bincount(x: Any, length: int | None = None, *, out: Any = None) -> Any:
     """How often each of 0, 1, ... `length` - 1 occurs, by default up to the highest in `x`."""
     result = _core.histogram(x, out, length)
-    return _core.histogram(_numbers(x), out, length) if result is NotImplemented else result
+    return _core.histogram(as_keys(x, "x"), out, length) if result is NotImplemented else result

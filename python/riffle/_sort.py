@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riffle import _core
-from riffle._convert import common_keys, common_values, exactly, output_pair
+from riffle._convert import as_keys, common_values, exactly, output_pair
 from riffle._tensor import Tensor, tensor
 
 _SORT, _ARGSORT, _LEXSORT, _TOP_K = range(4)
@@ -33,8 +33,10 @@ def _converted_call(
     offsets: Any,
     *rest: object,
 ) -> Any:
-    names = [f"columns[{i}]" for i in range(len(columns))] if kind == _LEXSORT else ["x"]
-    columns = tuple(common_keys([x], [name])[0] for x, name in zip(columns, names, strict=True))
+    if kind == _LEXSORT:
+        columns = tuple(as_keys(x, f"columns[{i}]") for i, x in enumerate(columns))
+    else:
+        columns = (as_keys(columns[0], "x"),)
     if values is not None:
         (values,) = common_values([values], ["values"])
     if axis is None:
@@ -78,6 +80,9 @@ def sort(
         result = _core.sort(_SORT, (x,), None, out, None, axis, descending, None, None, parameters)
         if result is not NotImplemented:
             return result
+        return _converted_call(
+            _SORT, (x,), None, out, None, axis, descending, None, None, parameters
+        )
     outputs = (out, None) if values is None else output_pair(out)
     return _call(_SORT, (x,), values, *outputs, axis, descending, offsets, None, parameters)
 
@@ -110,7 +115,9 @@ def lexsort(
     """
     columns = tuple(columns)
     directions = (
-        tuple(descending) if isinstance(descending, Iterable) else (descending,) * len(columns)
+        (descending,) * len(columns)
+        if type(descending) is bool or not isinstance(descending, Iterable)
+        else tuple(descending)
     )
     if len(directions) != len(columns):
         raise ValueError(f"descending has {len(directions)} entries for {len(columns)} columns")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riffle import _core
-from riffle._convert import as_array, common_keys
+from riffle._convert import as_array, as_keys, common_keys
 from riffle._tensor import Tensor, tensor
 
 _INTERSECT, _UNION, _DIFFERENCE, _SYMMETRIC_DIFFERENCE = range(4)
@@ -32,7 +32,7 @@ class SortedIndex:
     """
 
     def __init__(self, keys: ArrayLike, *, descending: bool = False) -> None:
-        (array,) = common_keys([keys], ["keys"])
+        array = as_keys(keys, "keys")
         self._handle = _core.sorted_index(array, descending, False, None)
         self._count = array.shape[0]
         self.dtype: np.dtype[Any] = array.dtype

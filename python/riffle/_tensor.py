@@ -1,7 +1,5 @@
 """Arrays on a device."""
 
-import math
-import operator
 from typing import Any
 
 import numpy as np
@@ -15,13 +13,12 @@ _PLAIN = (None, None, None)
 
 
 class Tensor(Operators):
-    """An array on a device. Make one with `tensor`; operations on Tensors give Tensors."""
+    """An array on a device. Make one with `tensor`; operations on Tensors give Tensors.
+
+    Integers, slices and `...` as indices give a Tensor over the same memory.
+    """
 
     __slots__ = ("__weakref__",)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
@@ -47,54 +44,9 @@ class Tensor(Operators):
         """A copy of the zero points, likewise."""
         return self._channels()[2]
 
-    @property
-    def T(self) -> "Tensor":
-        """The same memory with the axes reversed."""
-        result = self
-        for axis in range(self.ndim // 2):
-            result = result.swapaxes(axis, -1 - axis)
-        return result
-
-    def reshape(self, *shape: Any) -> "Tensor":
-        """The same memory in another shape, in which one length may be -1."""
-        return self._reshape(np.broadcast_to(np.int8(0), self.shape).reshape(*shape).shape)
-
     def to(self, device: str) -> "Tensor":
         """This Tensor if it is on that device, or else a copy there."""
         return self if self._is_on(device) else self._copy_to(device)
-
-    def _sliced(self, axis: int, chosen: range) -> "Tensor":
-        return self._slice(axis, max(chosen.start, 0), len(chosen), chosen.step)
-
-    def __getitem__(self, key: Any) -> "Tensor":
-        """Integers, slices and `...` give a Tensor over the same memory."""
-        if type(key) is slice and (shape := self.shape):
-            return self._sliced(0, range(shape[0])[key])
-        parts = list(key) if isinstance(key, tuple) else [key]
-        for position, part in enumerate(parts):
-            if part is Ellipsis:
-                parts[position : position + 1] = [slice(None)] * (self.ndim + 1 - len(parts))
-                break
-        if len(parts) > self.ndim:
-            raise IndexError(f"{len(parts)} indices for a Tensor of {self.ndim} dimensions")
-        result = self
-        # From the last axis, so that dropping one does not renumber those still to come.
-        for axis, part in reversed(list(enumerate(parts))):
-            positions = range(self.shape[axis])
-            if isinstance(part, slice):
-                result = result._sliced(axis, positions[part])
-            elif isinstance(part, bool) or not hasattr(part, "__index__"):
-                raise TypeError(f"a Tensor takes integers, slices and ..., not {part!r}")
-            elif -len(positions) <= operator.index(part) < len(positions):
-                result = result._index(axis, positions[part])
-            else:
-                raise IndexError(f"index {part} is outside axis {axis}, of length {len(positions)}")
-        return result
-
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("a Tensor of no dimensions has no length")
-        return self.shape[0]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         shares = self.device == "cpu"

@@ -44,6 +44,10 @@ void pass_length(const riffle_view *from, PyObject *result, riffle_view *view);
 bool read_number(PyObject *object, const array *beside, riffle_view *view);
 bool read_exact_number(PyObject *object, const array *beside, riffle_view *view);
 
+/* Whether an array that NumPy has made of a list has floats so large that an integer may have been
+ * rounded to one. */
+PyObject *may_have_rounded(PyObject *module, PyObject *object);
+
 /* Reads an `out` argument, which must be writable and have this dtype. */
 bool read_output(PyObject *object, const char *name, PyArray_Descr *dtype, array *result);
 
@@ -140,12 +144,17 @@ static inline bool read_parameters(PyObject *object, const char **text)
 /* The stream that this thread's calls on a device go to; null for now, on the CPU. */
 bool stream_for(riffle_device *device, riffle_stream **stream);
 
+static inline size_t view_count(const riffle_view *view)
+{
+    size_t count = 1;
+    for (int axis = 0; axis < view->rank; axis++)
+        count *= view->shape[axis];
+    return count;
+}
+
 static inline size_t view_bytes(const riffle_view *view)
 {
-    size_t bytes = view->item_bytes;
-    for (int axis = 0; axis < view->rank; axis++)
-        bytes *= view->shape[axis];
-    return bytes;
+    return view_count(view) * view->item_bytes;
 }
 
 /* Lets other threads run during an operation, unless it is over sooner than a thread switch. */

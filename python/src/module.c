@@ -64,6 +64,7 @@ PyMODINIT_FUNC PyInit__core(void)
 {
     static PyMethodDef functions[] = {
         {"describe_device", describe_device, METH_O, NULL},
+        {"may_have_rounded", may_have_rounded, METH_O, NULL},
         {"empty_cache", empty_cache, METH_O, NULL},
         {"set_threads", set_threads, METH_VARARGS, NULL},
         {"get_threads", get_threads, METH_NOARGS, NULL},

@@ -36,3 +36,16 @@ bool read_exact_number(PyObject *object, const array *beside, riffle_view *view)
                      !(type == RIFFLE_F64 && PyFloat_CheckExact(object));
     return !may_round && read_number(object, beside, view);
 }
+
+PyObject *may_have_rounded(PyObject *module, PyObject *object)
+{
+    (void)module;
+    PyArrayObject *made = (PyArrayObject *)object;
+    if (!PyArray_Check(object) || !PyArray_NDIM(made) || !PyArray_ISFLOAT(made)) Py_RETURN_FALSE;
+    if (PyArray_TYPE(made) != NPY_DOUBLE || !PyArray_ISCARRAY_RO(made))
+        return PyBool_FromLong(PyArray_ITEMSIZE(made) >= (npy_intp)sizeof(double));
+    const double *numbers = PyArray_DATA(made);
+    for (npy_intp i = 0, count = PyArray_SIZE(made); i < count; i++)
+        if (fabs(numbers[i]) >= 0x1p53) Py_RETURN_TRUE;
+    Py_RETURN_FALSE;
+}

@@ -3,7 +3,7 @@
 
 /* A kind is a riffle_fold, or one of these added to it. */
 enum { GIVES_INDICES = 3, SCANS = 6, SCANS_EXCLUSIVELY = 9 };
-enum { KIND, X, AXIS, OUT, ARGUMENT_COUNT };
+enum { KIND, X, AXIS, OUT, KEEPS_AXES, ARGUMENT_COUNT };
 
 static reading read_numbers(PyObject *object, array *x)
 {
@@ -11,16 +11,42 @@ static reading read_numbers(PyObject *object, array *x)
     return outcome == READ_OK && x->view.type == RIFFLE_BYTES ? READ_NEEDS_CONVERSION : outcome;
 }
 
+static void drop_axis(riffle_view *view, int axis)
+{
+    for (view->rank--; axis < view->rank; axis++) {
+        view->shape[axis] = view->shape[axis + 1];
+        view->strides[axis] = view->strides[axis + 1];
+    }
+}
+
 static void shape_result(riffle_view *view, bool scans, const riffle_reduce_options *options)
 {
     if (!options->along_axis) {
-        view->shape[0] = view_bytes(view) / view->item_bytes;
+        view->shape[0] = view_count(view);
         view->rank = scans;
     } else if (!scans) {
-        view->rank--;
-        for (int axis = options->axis; axis < view->rank; axis++)
-            view->shape[axis] = view->shape[axis + 1];
+        drop_axis(view, options->axis);
     }
+}
+
+static void keep_axes(riffle_view *result, const riffle_view *x,
+                      const riffle_reduce_options *options)
+{
+    result->rank = x->rank;
+    for (int axis = 0; axis < x->rank; axis++)
+        result->shape[axis] = options->along_axis && axis != options->axis ? x->shape[axis] : 1;
+}
+
+/* The result of all axes is one element in any shape. */
+static bool drop_kept_axes(riffle_view *out, int rank, const riffle_reduce_options *options)
+{
+    if (!options->along_axis) return true;
+    if (out->rank != rank || out->shape[options->axis] != 1)
+        return RAISE(PyExc_ValueError,
+                     "with keepdims, out must have %d axes, and axis %d a length of 1", rank,
+                     options->axis);
+    drop_axis(out, options->axis);
+    return true;
 }
 
 static reading run(PyObject *const *arguments, PyObject **result)
@@ -41,6 +67,9 @@ static reading run(PyObject *const *arguments, PyObject **result)
     if (fold == RIFFLE_SUM && sum_type && sum_type != x.view.type) like.dtype = dtype_of(sum_type);
     if (kind > GIVES_INDICES && kind < SCANS) like.dtype = index_dtype();
     shape_result(&like.view, kind >= SCANS, &options);
+    int keeps_axes = PyObject_IsTrue(arguments[KEEPS_AXES]);
+    if (keeps_axes < 0) return READ_FAILED;
+    if (keeps_axes) keep_axes(&like.view, &x.view, &options);
     uint64_t number;
     bool gives_number = !x.device && like.view.rank == 0 && arguments[OUT] == Py_None;
     riffle_view out = view_of_dtype(like.dtype, 0, NULL);
@@ -49,6 +78,7 @@ static reading run(PyObject *const *arguments, PyObject **result)
     if ((!gives_number && !prepare_output(arguments[OUT], &like, -1, result, &out)) ||
         !stream_for(x.device, &stream))
         return READ_FAILED;
+    if (keeps_axes && !drop_kept_axes(&out, x.view.rank, &options)) return READ_FAILED;
     if (kind >= SCANS && arguments[OUT] == Py_None) pass_length(&x.view, *result, &out);
     PyThreadState *state = begin_operation(stream, view_bytes(&x.view));
     riffle_status status = kind >= SCANS ? riffle_scan(stream, fold, x.view, out, &options)
@@ -73,9 +103,10 @@ static bool find_bins(PyObject *source, const array *x, Py_ssize_t *bins)
     *bins = 0;
     if (x->view.type > RIFFLE_I64 || !view_bytes(&x->view)) return true;
     PyObject *kind = PyLong_FromLong(RIFFLE_MAX), *highest = NULL,
-             *integer = run((PyObject *[]){kind, source, Py_None, Py_None}, &highest) == READ_OK
-                            ? PyNumber_Long(highest)
-                            : NULL;
+             *integer =
+                 run((PyObject *[]){kind, source, Py_None, Py_None, Py_False}, &highest) == READ_OK
+                     ? PyNumber_Long(highest)
+                     : NULL;
     Py_ssize_t top = integer ? PyNumber_AsSsize_t(integer, NULL) : 0;
     *bins = top < 0 ? 1 : top + (top < PY_SSIZE_T_MAX);
     Py_XDECREF(integer);

@@ -1,5 +1,6 @@
 /* The base class of riffle.Tensor. */
 #include "streams.h"
+#include "views.h"
 
 PyTypeObject *tensor_base;
 
@@ -35,15 +36,6 @@ bool has_fixed_shape(PyObject *tensor)
            RAISE(PyExc_TypeError,
                  "the length of this traced value depends on the data, which this use of it cannot "
                  "follow; return it from the fused function first");
-}
-
-/* Another Tensor over the same memory. */
-static PyObject *wrap_view(tensor_object *self, riffle_status status, riffle_tensor *tensor)
-{
-    tensor_object *result = (tensor_object *)wrap_tensor(status, tensor, self->dtype);
-    if (result) result->is_traced = self->is_traced;
-    if (result && !has_fixed_shape((PyObject *)self)) Py_CLEAR(result);
-    return (PyObject *)result;
 }
 
 PyObject *new_tensor(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape)
@@ -86,6 +78,7 @@ typedef enum attribute {
     DTYPE,
     DEVICE,
     NDIM,
+    SIZE,
     IS_TRACED,
     IS_WHOLE,
     IS_DENSE,
@@ -104,6 +97,9 @@ static PyObject *get(tensor_object *self, void *which)
 {
     switch ((attribute)(uintptr_t)which) {
     case NDIM: return PyLong_FromLong(self->view.rank);
+    case SIZE:
+        return has_fixed_shape((PyObject *)self) ? PyLong_FromSize_t(view_count(&self->view))
+                                                 : NULL;
     case IS_TRACED: return PyBool_FromLong(self->is_traced);
     case IS_WHOLE: return PyBool_FromLong(self->is_whole);
     case IS_DENSE: return PyBool_FromLong(is_dense(&self->view));
@@ -198,51 +194,6 @@ static PyObject *is_on(tensor_object *self, PyObject *name)
                                     : NULL;
 }
 
-static PyObject *slice(tensor_object *self, PyObject *arguments)
-{
-    int axis;
-    Py_ssize_t first, count, step;
-    riffle_tensor *result;
-    if (!PyArg_ParseTuple(arguments, "innn", &axis, &first, &count, &step)) return NULL;
-    riffle_status status =
-        riffle_tensor_slice(self->tensor, axis, (size_t)first, (size_t)count, step, &result);
-    return wrap_view(self, status, result);
-}
-
-static PyObject *index_axis(tensor_object *self, PyObject *arguments)
-{
-    int axis;
-    Py_ssize_t position;
-    riffle_tensor *result;
-    if (!PyArg_ParseTuple(arguments, "in", &axis, &position)) return NULL;
-    riffle_status status = riffle_tensor_index(self->tensor, axis, (size_t)position, &result);
-    return wrap_view(self, status, result);
-}
-
-static PyObject *swap_axes(tensor_object *self, PyObject *arguments)
-{
-    PyObject *given[2];
-    int axes[2];
-    riffle_tensor *result;
-    if (!PyArg_ParseTuple(arguments, "OO", &given[0], &given[1]) ||
-        !read_axis(given[0], self->view.rank, &axes[0]) ||
-        !read_axis(given[1], self->view.rank, &axes[1]))
-        return NULL;
-    riffle_status status = riffle_tensor_swap_axes(self->tensor, axes[0], axes[1], &result);
-    return wrap_view(self, status, result);
-}
-
-static PyObject *reshape(tensor_object *self, PyObject *shape)
-{
-    npy_intp lengths[NPY_MAXDIMS];
-    int rank = PyArray_IntpFromSequence(shape, lengths, NPY_MAXDIMS);
-    if (rank < 0) return NULL;
-    riffle_tensor *result;
-    riffle_status status =
-        riffle_tensor_reshape(self->tensor, rank, (const size_t *)lengths, &result);
-    return wrap_view(self, status, result);
-}
-
 /* A Tensor on the CPU over a NumPy array's own memory. */
 static PyObject *share(PyObject *module, PyObject *source)
 {
@@ -279,6 +230,8 @@ bool add_tensors(PyObject *module)
     static PyGetSetDef attributes[] = {
         {"shape", (getter)get, NULL, "The length of each axis.", (void *)SHAPE},
         {"ndim", (getter)get, NULL, "The number of axes.", (void *)NDIM},
+        {"size", (getter)get, NULL, "The number of elements.", (void *)SIZE},
+        {"T", (getter)reverse_axes, NULL, "The same memory with the axes reversed.", NULL},
         {"_is_traced", (getter)get, NULL, NULL, (void *)IS_TRACED},
         {"_is_whole", (getter)get, NULL, NULL, (void *)IS_WHOLE},
         {"_is_dense", (getter)get, NULL, NULL, (void *)IS_DENSE},
@@ -295,17 +248,21 @@ bool add_tensors(PyObject *module)
     static PyMethodDef methods[] = {
         {"numpy", (PyCFunction)as_numpy, METH_NOARGS,
          "A NumPy array: over the same memory on the CPU, and otherwise a copy."},
-        {"swapaxes", (PyCFunction)swap_axes, METH_VARARGS,
+        {"swapaxes", (PyCFunction)(void (*)(void))swap_axes, METH_FASTCALL,
          "A Tensor over the same memory with two axes exchanged."},
         {"_copy_to", (PyCFunction)copy_to, METH_O, NULL},
         {"_is_on", (PyCFunction)is_on, METH_O, NULL},
-        {"_slice", (PyCFunction)slice, METH_VARARGS, NULL},
-        {"_index", (PyCFunction)index_axis, METH_VARARGS, NULL},
-        {"_reshape", (PyCFunction)reshape, METH_O, NULL},
+        {"reshape", (PyCFunction)reshape, METH_VARARGS,
+         "The same memory in another shape, in which one length may be -1."},
         {0},
     };
-    static PyType_Slot slots[] = {
-        {Py_tp_dealloc, deallocate}, {Py_tp_getset, attributes}, {Py_tp_methods, methods}, {0}};
+    static PyType_Slot slots[] = {{Py_tp_dealloc, deallocate},
+                                  {Py_tp_getset, attributes},
+                                  {Py_tp_methods, methods},
+                                  {Py_mp_subscript, subscript},
+                                  {Py_sq_item, item_at},
+                                  {Py_sq_length, length_of},
+                                  {0}};
     static PyType_Spec specification = {
         "riffle._core.TensorBase", sizeof(tensor_object), 0,
         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};

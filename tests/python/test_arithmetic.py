@@ -323,6 +323,16 @@ def test_float_sums_agree_with_float64(device):
     out = np.empty((1, 900), np.float32)
     assert riffle.sum(x, 0, keepdims=True, out=out) is out
     assert_same(out[0], riffle.sum(x, 0))
+    with pytest.raises(ValueError, match="with keepdims"):
+        riffle.sum(x, 0, keepdims=True, out=out[0])
+
+
+def test_a_list_of_integers_goes_with_floats_that_hold_it():
+    x = np.float32([0.5, 1.5])
+    assert_same(riffle.add(x, [1, 2]), np.add(x, [1, 2]))
+    assert_same(riffle.where([True, False], (1, 2), x), np.where([True, False], (1, 2), x))
+    with pytest.raises(TypeError, match="cannot hold"):
+        riffle.add(x, [1, 2**53 + 1])
 
 
 @given(st.data(), st.sampled_from(["u1", "f2", "f4", "i8", "c16", "S3", "M8[s]"]), shapes)

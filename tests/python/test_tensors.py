@@ -33,6 +33,14 @@ def test_reshape_and_bad_indices(device):
     assert t.memory_kind in {"cpu": ["host"], "cuda": ["cuda"]}.get(device, ["svm-fine"])
     for error, call in [
         (ValueError, lambda: t[::2].reshape(3, 1)),
+        (ValueError, lambda: t.reshape(-1, 4)),
+        (ValueError, lambda: t.reshape(-1, -1)),
+        (ValueError, lambda: t.reshape(-2, -3)),
+        (ValueError, lambda: t.reshape([1] * 99)),
+        (ValueError, lambda: t[::0]),
+        (TypeError, lambda: len(t[0])),
+        (TypeError, lambda: t[..., ...]),
+        (IndexError, lambda: t[-(2**70)]),
         (IndexError, lambda: t[6]),
         (IndexError, lambda: t[0, 0]),
         (TypeError, lambda: t[[0]]),
@@ -40,6 +48,16 @@ def test_reshape_and_bad_indices(device):
     ]:
         with pytest.raises(error):
             call()
+
+
+@given(array_shapes(min_dims=0, max_dims=4, min_side=0))
+def test_reshaping_and_iterating_equal_numpys(shape):
+    x = np.arange(np.prod(shape, dtype=int)).reshape(shape)
+    t = riffle.tensor(x)
+    assert t.size == x.size
+    assert_identical(t.reshape(1, -1).numpy(), x.reshape(1, -1))
+    if shape:
+        assert [row.numpy().tolist() for row in t] == x.tolist()
 
 
 def test_the_cpu_shares_memory_and_keeps_it_alive():
