@@ -147,7 +147,7 @@ def _runs(keys: Any, values: Any, *rest: object) -> Any:
     result = _core.find_runs(keys, values, *rest)
     if result is NotImplemented:
         values = None if values is None else as_array(values, "values")
-        result = _core.find_runs(*common_keys([keys], ["keys"]), values, *rest)
+        result = _core.find_runs(as_keys(keys, "keys"), values, *rest)
     if result is NotImplemented:
         raise TypeError("values must be an array")
     return result

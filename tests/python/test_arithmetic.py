@@ -314,6 +314,15 @@ def test_reductions_and_scans_equal_numpys(data, dtype, shape, keepdims):
         assert_same(riffle.scan(x, "sum", True, axis=axis), np.cumsum(x, axis) - along[0])
 
 
+@pytest.mark.parametrize("place", [0, 1024, 5000, 99_000, 2_000_000])
+def test_a_long_reduction_stops_rightly_at_what_nothing_beats(place):
+    for dtype, unbeatable in [("f4", np.nan), ("u1", 255), ("i2", -32768), ("m8[s]", "NaT")]:
+        x = (np.arange(max(100_000, place + 9)) % 99 + 1).astype(dtype)
+        x[[place, place + 7, -1]] = unbeatable
+        for name in "min", "max", "argmin", "argmax":
+            assert_same(getattr(riffle, name)(x), getattr(np, name)(x))
+
+
 def test_float_sums_agree_with_float64(device):
     x = np.random.default_rng(3).random((700, 900), np.float32)
     t = riffle.tensor(x, device)

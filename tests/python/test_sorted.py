@@ -265,3 +265,19 @@ def test_they_chain_in_a_graph_without_waiting_for_lengths(device):
             np.ones_like(distinct),
         )
         check(tuple(chain(*on(device, a, b))), expected)
+
+
+def test_unsorted_runs_of_zeros_and_nans_are_one_each():
+    keys = np.array([1, 0.0, -0.0, np.nan, -np.nan, 2])
+    assert riffle.run_lengths(keys)[1].tolist() == [1, 2, 2, 1]
+
+
+@pytest.mark.parametrize("period", [100, 1000, 9000])
+def test_needles_in_sorted_runs_or_nearly_sorted(period):
+    keys = np.arange(0, 20_000, 3)
+    nearly_sorted = np.arange(20_001)
+    nearly_sorted[period + 1 :: period] = 5
+    for needles in np.arange(20_001) % period, nearly_sorted, np.full(500, 7):
+        for side in "left", "right":
+            expected = np.searchsorted(keys, needles, side)
+            assert_identical(riffle.searchsorted(keys, needles, side), expected)

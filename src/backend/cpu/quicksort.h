@@ -33,13 +33,21 @@ static inline void riffle_simplify_order(riffle_key_range *range)
         *range = riffle_whole_range(&simple, range->from, range->to, range->count);
 }
 
-/* Moves the sorted keys of at least that rank up by `gap` places, and returns where they were. */
-static inline size_t riffle_open_gap(const riffle_order *order, char *keys, size_t count,
-                                     int64_t rank, size_t gap)
+/* Among sorted keys, the place of those of at least that rank. */
+static inline size_t riffle_first_of_rank(const riffle_order *order, const char *keys, size_t count,
+                                          int64_t rank)
 {
     size_t place = 0;
     for (size_t span = count; span > 0; span /= 2)
         place += (span - span / 2) & -(size_t)(riffle_rank(order, keys, place + span / 2) < rank);
+    return place;
+}
+
+/* Moves those up by `gap` places, and returns where they were. */
+static inline size_t riffle_open_gap(const riffle_order *order, char *keys, size_t count,
+                                     int64_t rank, size_t gap)
+{
+    size_t place = riffle_first_of_rank(order, keys, count, rank);
     memmove(keys + (place + gap) * order->bytes, keys + place * order->bytes,
             (count - place) * order->bytes);
     return place;

@@ -5,6 +5,9 @@
 /* Shares that differ by one in this many are even enough. */
 enum { LEAST_PER_THREAD = 8 };
 
+/* Fewer leaves do not repay looking for a chance to stop. */
+enum { LEAST_STOPPED = 32 };
+
 void riffle_write_results(const riffle_sweep_job *job, riffle_partials results, size_t first,
                           size_t count)
 {
@@ -89,23 +92,39 @@ static void join_children(riffle_type type, riffle_fold fold, riffle_partials ch
         *result.indices = *result.indices * (int64_t)span + children.indices[*result.indices];
 }
 
-/* The first true boolean decides a maximum, and the first false one a minimum. */
+/* Nothing beats a NaN, the end of an integer's range, or the boolean that is sought. */
 static bool can_stop_early(const riffle_sweep_job *job)
 {
-    return job->fold != RIFFLE_SUM && job->inner == 1 && riffle_only_reads(&job->program) &&
-           riffle_result_type(&job->program, 0) == RIFFLE_BOOL;
+    return job->fold != RIFFLE_SUM && job->inner == 1 && riffle_only_reads(&job->program);
+}
+
+/* Such a row is not shared between threads. */
+static bool tends_to_stop_early(const riffle_sweep_job *job)
+{
+    return can_stop_early(job) && riffle_result_type(&job->program, 0) == RIFFLE_BOOL;
 }
 
 /* Returns how many children it took. */
 static size_t fold_until_decided(const node *parent, riffle_evaluator *evaluator, size_t count)
 {
-    riffle_fold fold = parent->sweep->job->fold;
-    char deciding = (char)(fold == RIFFLE_MAX);
-    riffle_numbers(RIFFLE_BOOL)->to_keys(fold, &deciding, &deciding, 1);
-    for (size_t done = 0, next; done < count; done = next) {
-        next = min_size(count, done + 1 + (parent->span == RIFFLE_TILE ? done / 8 : 0));
+    const riffle_sweep_job *job = parent->sweep->job;
+    size_t bytes = riffle_type_bytes(riffle_partial_type_of(job));
+    int64_t deciding = riffle_highest_rank(bytes);
+    bool is_likely = tends_to_stop_early(job);
+    if (is_likely) {
+        char sought = (char)(job->fold == RIFFLE_MAX);
+        riffle_numbers(RIFFLE_BOOL)->to_keys(job->fold, &sought, &sought, 1);
+        deciding = riffle_load_signed(&sought, 1);
+    }
+    for (size_t done = 0; done < count;) {
+        size_t more = parent->span > RIFFLE_TILE ? 0
+                      : is_likely                ? done / 8
+                                                 : 16 * done,
+               next = min_size(count, done + 1 + more);
         fold_children(parent, evaluator, done, next);
-        if (memchr(parent->children.values + done, deciding, next - done)) return next;
+        for (; done < next; done++)
+            if (riffle_load_signed(parent->children.values + done * bytes, bytes) >= deciding)
+                return next;
     }
     return count;
 }
@@ -120,7 +139,8 @@ static void fold_range(const riffle_sweep *sweep, riffle_evaluator *evaluator, s
     while (divide_up(end - begin, own.span) > RIFFLE_TILE)
         own.span *= RIFFLE_TILE;
     size_t count = divide_up(end - begin, own.span);
-    if (evaluator && can_stop_early(job))
+    if (evaluator && can_stop_early(job) &&
+        (count > LEAST_STOPPED || own.span > RIFFLE_TILE || tends_to_stop_early(job)))
         count = fold_until_decided(&own, evaluator, count);
     else if (evaluator || (own.span > RIFFLE_TILE && count < LEAST_PER_THREAD * sweep->threads))
         fold_children(&own, evaluator, 0, count);
@@ -210,7 +230,7 @@ static riffle_status reduce(const riffle_sweep *sweep, const riffle_plan *plan)
     else if (job->inner > 1)
         riffle_reduce_columns(sweep);
     else if (sweep->threads > 1 && job->outer < LEAST_PER_THREAD * sweep->threads &&
-             length > RIFFLE_TILE && !can_stop_early(job))
+             length > RIFFLE_TILE && !tends_to_stop_early(job))
         reduce_long_rows(sweep, NULL, 0, job->outer);
     else
         riffle_parallel_shares(reduce_share, (void *)sweep, job->outer,
@@ -224,7 +244,7 @@ static riffle_status plan_reduce(const riffle_device *device, const void *descri
     (void)device;
     const riffle_sweep_job *job = description;
     riffle_plan_sweep(job, 0, plan);
-    if (can_stop_early(job)) plan->tiles = min_size(plan->tiles, job->outer);
+    if (tends_to_stop_early(job)) plan->tiles = min_size(plan->tiles, job->outer);
     if (job->inner > 1) plan->scratch_bytes += riffle_columns_scratch(job, plan->tiles);
     return RIFFLE_OK;
 }

@@ -42,9 +42,16 @@ static size_t find_heads(riffle_pieces *pieces, const riffle_piece *piece)
         heads.values = (uintptr_t)riffle_element(job->values, begin, job->value_bytes);
         heads.value_bytes = job->value_bytes;
     }
-    size_t count = kind->opaque ? keep_opaque_heads(*kind, &heads, piece->keys)
-                                : riffle_sorted_kernels_for(kind->order.bytes)
-                                      ->keep_heads(&kind->order, &heads, piece->keys);
+    size_t count;
+    if (kind->opaque) {
+        count = keep_opaque_heads(*kind, &heads, piece->keys);
+    } else {
+        /* Keys that need not be sorted may have zeros and NaNs anywhere. */
+        riffle_sides all = {key_at(*kind, work->keys, begin - heads.continues), NULL,
+                            heads.count + heads.continues};
+        riffle_order order = pieces->job->verify ? riffle_order_for(kind, &all) : kind->order;
+        count = riffle_sorted_kernels_for(order.bytes)->keep_heads(&order, &heads, piece->keys);
+    }
     if (heads.disorder && pieces->job->verify) atomic_store(&pieces->disorder, true);
     return count;
 }

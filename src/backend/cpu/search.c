@@ -78,7 +78,9 @@ void riffle_place_sorted(const key_kind *kind, key_list keys, key_list needles, 
         search_batches(kind, keys, (search_tree){0}, needles, right, places);
         for (size_t k = 0; k < needles.count; k++)
             places[k] += range[0];
-    } else if (riffle_has_tiles(kind) && keys.count) {
+    } else if (!keys.count) {
+        riffle_kernels_for(sizeof *places)->fill((char *)places, needles.count, (int64_t)range[0]);
+    } else if (riffle_has_tiles(kind)) {
         place_by_tiles(kind, keys, needles, right, tile_bytes, range[0], places);
     } else {
         for (size_t k = 0, place = 0; k < needles.count; k++) {
@@ -103,27 +105,49 @@ static bool starts_sorted(const key_kind *kind, key_list needles)
     return riffle_keys_are_sorted(kind, needles);
 }
 
+/* Several sorted runs start sorted too. */
+static bool seem_sorted(const key_kind *kind, key_list needles)
+{
+    bool sorted = starts_sorted(kind, needles);
+    for (size_t step = needles.count / BATCH + 1, k = step; sorted && k < needles.count; k += step)
+        sorted =
+            compare_keys(*kind, key_at(*kind, needles, k - step), key_at(*kind, needles, k)) <= 0;
+    return sorted;
+}
+
+static void search_needles(const searching *work, key_list needles, index_cell *places)
+{
+    const riffle_search_job *job = work->job;
+    const key_kind *kind = &job->base.kind;
+    bool may_merge = (!work->tree.entries || work->keys.count / SPARSE <= work->needles.count) &&
+                     !job->finds && starts_sorted(kind, needles);
+    if (job->finds || (may_merge && riffle_keys_are_sorted(kind, needles))) {
+        riffle_place_sorted(kind, work->keys, needles, job->right,
+                            work->pieces.plan->parameters[PIECE_TILE_BYTES], places);
+    } else if (work->ranks.height) {
+        riffle_sorted_kernels_for(kind->order.bytes)
+            ->search_tree(&kind->order, &work->ranks, needles.keys, needles.count, job->right,
+                          (char *)places);
+    } else if (may_merge && needles.count > BATCH) {
+        /* A few needles out of place must not slow all. */
+        size_t half = needles.count / 2;
+        search_needles(work, part_of(*kind, needles, 0, half), places);
+        search_needles(work, part_of(*kind, needles, half, needles.count), places + half);
+    } else {
+        search_batches(kind, work->keys, work->tree, needles, job->right, places);
+    }
+}
+
 static size_t search_piece(riffle_pieces *pieces, const riffle_piece *piece)
 {
     const searching *work = (const searching *)pieces;
     const riffle_search_job *job = work->job;
-    const key_kind *kind = &job->base.kind;
     size_t begin = riffle_piece_start(pieces, work->needles.count, piece->index);
-    key_list needles = part_of(*kind, work->needles, begin,
+    key_list needles = part_of(job->base.kind, work->needles, begin,
                                riffle_piece_start(pieces, work->needles.count, piece->index + 1));
     if (!needles.count) return 0;
     index_cell *places = (index_cell *)riffle_element(job->out.items, begin, sizeof *places);
-    bool may_merge = !work->tree.entries || work->keys.count / SPARSE <= work->needles.count;
-    if (job->finds ||
-        (may_merge && starts_sorted(kind, needles) && riffle_keys_are_sorted(kind, needles)))
-        riffle_place_sorted(kind, work->keys, needles, job->right,
-                            pieces->plan->parameters[PIECE_TILE_BYTES], places);
-    else if (work->ranks.height)
-        riffle_sorted_kernels_for(kind->order.bytes)
-            ->search_tree(&kind->order, &work->ranks, needles.keys, needles.count, job->right,
-                          (char *)places);
-    else
-        search_batches(kind, work->keys, work->tree, needles, job->right, places);
+    search_needles(work, needles, places);
     if (job->finds) keep_within(work->keys, places, needles.count);
     return 0;
 }
@@ -154,7 +178,7 @@ static riffle_status search_all(const riffle_search_job *job, const riffle_plan 
     TRY(riffle_open_list(&job->base, &job->needles, &work.needles));
     if (job->tree.memory)
         open_tree(&work, riffle_host_pointer(job->tree), job->builds);
-    else if (scratch && !starts_sorted(&job->base.kind, work.needles))
+    else if (scratch && !seem_sorted(&job->base.kind, work.needles))
         open_tree(&work, scratch, true);
     if (job->base.verify) work.pieces.verified[0] = work.keys;
     work.pieces.count = riffle_piece_count(plan, work.needles.count, work.pieces.verified[0].count);

@@ -84,6 +84,14 @@ static void put_specials_back(const riffle_order *order, char *keys, size_t othe
                               const char *specials, size_t count)
 {
     size_t bytes = order->bytes, zeros = 0;
+    /* Most often they are all of one kind. */
+    if (riffle_kernels_for(bytes)->is_sorted(order, specials, count)) {
+        zeros = riffle_first_of_rank(order, specials, count, 1);
+        memcpy(keys + riffle_open_gap(order, keys, others, 0, zeros) * bytes, specials,
+               zeros * bytes);
+        memcpy(keys + (others + zeros) * bytes, specials + zeros * bytes, (count - zeros) * bytes);
+        return;
+    }
     for (size_t i = 0; i < count; i++)
         zeros += riffle_rank(order, specials, i) == 0;
     size_t places[] = {riffle_open_gap(order, keys, others, 0, zeros), others + zeros};

@@ -207,7 +207,8 @@ typedef struct {
 /* e^x = 2^n e^r, with the polynomial of least greatest error for the small r. */
 FUNCTION NAMED(parts) NAMED(split_exp)(NUMBER x)
 {
-    const NUMBER limit = (EXPONENT_BIAS + FRACTION_BITS + 2) * LN2_HIGH;
+    /* So far out that the factors of 2^n are 0, which is quicker than a product that underflows. */
+    const NUMBER limit = 2 * EXPONENT_BIAS * LN2_HIGH;
     NUMBER within = x < -limit ? -limit : x > limit ? limit : x;
     NUMBER rounded = within * REAL(1.4426950408889634) + ROUNDER, n = rounded - ROUNDER;
     NAMED(parts) parts = {rounded, within - n * LN2_HIGH - n * LN2_LOW, 0};
