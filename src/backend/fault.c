@@ -60,13 +60,22 @@ riffle_checked_input riffle_sweep_input(riffle_opcode code, const riffle_sweep_j
     };
 }
 
+static bool is_bad_scale(const char *scales, size_t index)
+{
+    return (uint32_t)riffle_load_signed(scales + index * sizeof(float), sizeof(float)) - 1 >=
+           0x7F800000 - 1;
+}
+
+/* The first loop vectorizes. */
 size_t riffle_first_bad_scale(const char *scales, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        int64_t bits = riffle_load_signed(scales + i * sizeof(float), sizeof(float));
-        if (bits <= 0 || bits >= 0x7F800000) return i;
-    }
-    return count;
+    unsigned any = 0;
+    for (size_t i = 0; i < count; i++)
+        any |= is_bad_scale(scales, i);
+    size_t first = any ? 0 : count;
+    while (first < count && !is_bad_scale(scales, first))
+        first++;
+    return first;
 }
 
 riffle_status riffle_fail_at(const riffle_checked_input *input, size_t index)

@@ -269,7 +269,7 @@ def test_they_chain_in_a_graph_without_waiting_for_lengths(device):
 
 def test_unsorted_runs_of_zeros_and_nans_are_one_each():
     keys = np.array([1, 0.0, -0.0, np.nan, -np.nan, 2])
-    assert riffle.run_lengths(keys)[1].tolist() == [1, 2, 2, 1]
+    assert run_lengths(keys)[1].tolist() == [1, 2, 2, 1]
 
 
 @pytest.mark.parametrize("period", [100, 1000, 9000])
@@ -280,4 +280,15 @@ def test_needles_in_sorted_runs_or_nearly_sorted(period):
     for needles in np.arange(20_001) % period, nearly_sorted, np.full(500, 7):
         for side in "left", "right":
             expected = np.searchsorted(keys, needles, side)
-            assert_identical(riffle.searchsorted(keys, needles, side), expected)
+            np.testing.assert_array_equal(searchsorted(keys, needles, side), expected)
+
+
+@pytest.mark.parametrize("few", [1, 7, 64, 65, 300])
+def test_very_unequal_sides(few):
+    rng = np.random.default_rng(few)
+    short, long = (np.sort(rng.integers(0, 20_000, n)) for n in (few, 60_000))
+    for left, right in (short, long), (long, short):
+        starts, ends = (np.searchsorted(right, left, side) for side in ("left", "right"))
+        np.testing.assert_array_equal(searchsorted(right, left), starts)
+        np.testing.assert_array_equal(searchsorted(right, left, "right"), ends)
+        np.testing.assert_array_equal(join(left, right), np.nonzero(left[:, None] == right))

@@ -5,6 +5,8 @@
 
 #include "backend/gpu/kernels/join.cl"
 
+enum { FAR_APART = 32 };
+
 typedef struct joining {
     riffle_pieces pieces;
     const riffle_join_job *job;
@@ -26,6 +28,13 @@ static void place(const joining *work, key_list left, bool right, index_cell *pl
                         work->pieces.plan->parameters[PIECE_TILE_BYTES], places);
 }
 
+ALWAYS_INLINE void find_ends(key_kind kind, key_list right, key_list left, const size_t *starts,
+                             size_t *ends)
+{
+    for (size_t i = 0; i < left.count; i++)
+        ends[i] = gallop(kind, right, starts[i], key_at(kind, left, i), true);
+}
+
 /* Leaves in the piece's room the first right index of each left key, and then their numbers. */
 static size_t find_ranges(riffle_pieces *pieces, const riffle_piece *piece)
 {
@@ -34,7 +43,11 @@ static size_t find_ranges(riffle_pieces *pieces, const riffle_piece *piece)
     const key_list left = left_piece(work, piece, &begin);
     size_t *starts = (size_t *)piece->room, *sizes = starts + left.count;
     place(work, left, false, starts);
-    place(work, left, true, sizes);
+    /* Where the left keys are far apart, a range's end is nearer its start than the next range. */
+    if (left.count && (starts[left.count - 1] - starts[0]) / FAR_APART > left.count)
+        WITH_WIDTH(find_ends, work->kind, work->right, left, starts, sizes);
+    else
+        place(work, left, true, sizes);
     for (size_t i = left.count; i > 0 && is_missing(work->kind, key_at(work->kind, left, i - 1));
          i--)
         sizes[i - 1] = 0;

@@ -7,7 +7,8 @@
 enum {
     BATCH = 64,          /* needles that bisect together */
     SPARSE = 32,         /* keys per needle from which searching beats merging */
-    KEYS_PER_NEEDLE = 64 /* and up to which a tree is built for one call */
+    DENSE = 128,         /* needles per key from which it does too */
+    KEYS_PER_NEEDLE = 64 /* up to which a tree is built for one call */
 };
 
 riffle_order riffle_order_for(const key_kind *kind, const riffle_sides *sides)
@@ -65,6 +66,34 @@ static void place_by_tiles(const key_kind *kind, key_list keys, key_list needles
     }
 }
 
+/* Each batch searches only up to its last needle. */
+static void place_few(const key_kind *kind, key_list keys, key_list needles, bool right,
+                      size_t addend, index_cell *places)
+{
+    for (size_t done = 0, low = 0, end, high; done < needles.count; done = end, low = high) {
+        end = min_size(done + BATCH, needles.count);
+        high = end == needles.count
+                   ? keys.count
+                   : riffle_gallop(kind, keys, low, key_at(*kind, needles, end - 1), right);
+        search_batches(kind, part_of(*kind, keys, low, high), (search_tree){0},
+                       part_of(*kind, needles, done, end), right, places + done);
+        for (size_t k = done; k < end; k++)
+            places[k] += addend + low;
+    }
+}
+
+/* The keys are sought among the needles instead. */
+static void place_many(const key_kind *kind, key_list keys, key_list needles, bool right,
+                       size_t addend, index_cell *places)
+{
+    for (size_t k = 0, done = 0, end; k <= keys.count; k++, done = end) {
+        end = k == keys.count ? needles.count
+                              : riffle_gallop(kind, needles, done, key_at(*kind, keys, k), !right);
+        riffle_kernels_for(sizeof *places)
+            ->fill((char *)(places + done), end - done, (int64_t)(addend + k));
+    }
+}
+
 void riffle_place_sorted(const key_kind *kind, key_list keys, key_list needles, bool right,
                          size_t tile_bytes, index_cell *places)
 {
@@ -75,11 +104,9 @@ void riffle_place_sorted(const key_kind *kind, key_list keys, key_list needles, 
                               key_at(*kind, needles, e * (needles.count - 1)), right);
     keys = part_of(*kind, keys, range[0], range[1]);
     if (keys.count / SPARSE > needles.count) {
-        search_batches(kind, keys, (search_tree){0}, needles, right, places);
-        for (size_t k = 0; k < needles.count; k++)
-            places[k] += range[0];
-    } else if (!keys.count) {
-        riffle_kernels_for(sizeof *places)->fill((char *)places, needles.count, (int64_t)range[0]);
+        place_few(kind, keys, needles, right, range[0], places);
+    } else if (needles.count / DENSE >= keys.count) {
+        place_many(kind, keys, needles, right, range[0], places);
     } else if (riffle_has_tiles(kind)) {
         place_by_tiles(kind, keys, needles, right, tile_bytes, range[0], places);
     } else {

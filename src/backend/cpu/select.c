@@ -35,22 +35,34 @@ typedef struct stage {
     bool streams;
 } stage;
 
+/* By way of their numbers, since a branch on the mask would often be mispredicted. */
+static size_t keep_items(const char *mask, const char *items, size_t bytes, size_t count, char *out,
+                         size_t room)
+{
+    uint16_t numbers[RIFFLE_TILE], chosen[RIFFLE_TILE];
+    for (size_t i = 0; i < min_size(count, RIFFLE_TILE); i++)
+        numbers[i] = (uint16_t)i;
+    size_t kept = 0;
+    EACH_TILE (begin, length, 0, count) {
+        size_t found = riffle_numbers(RIFFLE_U16)
+                           ->keep(mask + begin, (const char *)numbers, length, (char *)chosen, 0);
+        for (size_t k = 0; k < found && kept + k < room; k++)
+            move_item(out + (kept + k) * bytes, items + (begin + chosen[k]) * bytes, bytes);
+        kept += found;
+    }
+    return kept;
+}
+
 /* Writes no more than `room` items, and returns how many there are. */
 static size_t keep(const char *mask, const char *items, size_t bytes, size_t count, char *out,
                    size_t room, stage *staged)
 {
-    size_t kept = 0;
-    if (!riffle_is_lane_width(bytes)) {
-        for (size_t i = 0; i < count; i++)
-            if (mask[i] && kept++ < room)
-                move_item(out + (kept - 1) * bytes, items + i * bytes, bytes);
-        return kept;
-    }
+    if (!riffle_is_lane_width(bytes)) return keep_items(mask, items, bytes, count, out, room);
     const riffle_number_kernels *kernels = riffle_numbers(riffle_integer_type(bytes, false));
     /* What is not streamed comes from a cache, and so sooner. */
     size_t ahead = RIFFLE_LOOKAHEAD_BYTES / (staged->streams ? 1 : 3);
     if (room >= count && !staged->streams) return kernels->keep(mask, items, count, out, ahead);
-    kept = kernels->keep(mask, items, count, staged->bytes + staged->held, ahead);
+    size_t kept = kernels->keep(mask, items, count, staged->bytes + staged->held, ahead);
     if (!room) return kept;
     char *to = out - staged->held;
     size_t ready = staged->held + min_size(kept, room) * bytes;
