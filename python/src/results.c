@@ -6,6 +6,9 @@
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
+/* From here on, malloc tends to give freed memory back to the system. */
+#define LEAST_CACHED ((size_t)256 << 10)
+
 /* NumPy does not always know the size of what it frees. */
 typedef union header {
     riffle_memory memory;
@@ -34,12 +37,12 @@ static void release(void *cpu, void *data, size_t bytes)
     if (data) riffle_caching_allocator()->release(NULL, cpu, ((header *)data - 1)->memory);
 }
 
-/* A large part stays where it is, and the pages past it go back to the system. */
+/* A large part stays where it is, and the huge pages past it go back to the system. */
 static void *resize(void *cpu, void *data, size_t bytes)
 {
     header *start = (header *)data - 1;
     size_t had = start->memory.bytes - sizeof *start;
-    if (bytes <= had && bytes >= had / 4 && bytes >= HUGE_PAGE) {
+    if (bytes <= had && bytes >= (bytes < HUGE_PAGE ? had / 5 * 2 : had / 4)) {
         size_t kept = (bytes + sizeof *start + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
         if (kept < had) madvise((char *)start + kept, start->memory.bytes - kept, MADV_DONTNEED);
         return data;
@@ -90,7 +93,7 @@ static PyObject *new_host_array(const request *asked)
     size_t bytes = (size_t)PyDataType_ELSIZE(asked->dtype);
     for (int axis = 0; axis < asked->rank; axis++)
         bytes *= asked->shape[axis];
-    return bytes < HUGE_PAGE ? new_plain_array(asked) : new_large_array(asked);
+    return bytes < LEAST_CACHED ? new_plain_array(asked) : new_large_array(asked);
 }
 
 PyObject *new_array(riffle_device *device, PyArray_Descr *dtype, int rank, const size_t *shape)

@@ -88,15 +88,13 @@ static reading join_into(sorted_call *call, const riffle_view *left, const riffl
                             : READ_FAILED;
 }
 
-/* Gives the pairs, or else their number. Unused pages of a large host array cost nothing, so there
+/* Gives the pairs, or else their number. Unused room in a host array costs little, so there
  * a guess at the size usually saves a pass. */
 static reading join_or_count(sorted_call *call, const riffle_view *left, const riffle_view *right,
                              bool may_join, const riffle_join_options *options)
 {
-    enum { LEAST_GUESS = 1 << 20 };
-    size_t guess = 2 * left->shape[0];
-    if (may_join && !call->device && guess >= LEAST_GUESS && !users_streams) {
-        if (join_into(call, left, right, guess, options) == READ_OK) return READ_OK;
+    if (may_join && !call->device && !users_streams) {
+        if (join_into(call, left, right, 2 * left->shape[0], options) == READ_OK) return READ_OK;
         /* Any other cause of the failure will show again. */
         PyErr_Clear();
         call->is_counted = false;
