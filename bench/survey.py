@@ -1,7 +1,9 @@
 """Looks for the slowest path: times calls beside NumPy on types, lengths and layouts that nobody
-tuned to, and lists those that are behind, worst first. Words as arguments keep the rows with them.
+tuned to, and lists those that are behind, worst first. Words as arguments keep the rows with them,
+and a number is taken as the length.
 """
 
+import functools
 import itertools
 import sys
 import time
@@ -67,7 +69,16 @@ JOBS: dict[str, Callable[..., Any]] = {
     "union": lambda m, x, s: m.union1d(s, s[::3]) if m is np else m.union(s, s[::3]),
 }
 TWO_COLUMNS = np.array([7, 2])
-MASK, INDICES = rng.random(max(LENGTHS)) < 0.3, {n: rng.integers(0, n, n) for n in LENGTHS}
+
+# Each rearranges the random array, for the jobs whose time depends on the order of its elements.
+ORDERED_JOBS = ["sort", "argsort", "searchsorted", "histogram", "bincount"]
+PATTERNS: dict[str, Callable[[Any], Any]] = {
+    "equal": lambda x: np.full_like(x, x[0]),
+    "reversed": lambda x: np.sort(x)[::-1].copy(),
+    "periodic": lambda x: np.resize(np.sort(x[:100]), len(x)),
+    "two runs": lambda x: np.concatenate([np.sort(half) for half in np.array_split(x, 2)]),
+    "appended to": lambda x: np.concatenate((np.sort(x[9:]), x[:9])),
+}
 
 
 def rows(x: Any, length: int) -> Any:
@@ -80,18 +91,24 @@ def cube(x: Any) -> Any:
     return rows(x, 600).reshape(-1, 20, 30)
 
 
+@functools.lru_cache(maxsize=1)
+def random_choices(length: int) -> tuple[Any, Any]:
+    return rng.random(length) < 0.3, rng.integers(0, length, length)
+
+
 def mask_for(x: Any) -> Any:
-    return MASK[: len(x)]
+    return random_choices(len(x))[0]
 
 
 def indices_for(x: Any) -> Any:
-    return INDICES[len(x)]
+    return random_choices(len(x))[1]
 
 
 def best_seconds(job: Callable[..., Any], x: Any, s: Any) -> list[float]:
     """Riffle's and NumPy's. They take turns, so that both meet the same caches and neighbours."""
     repeats, best = max(1, 20_000 // (len(x) + 500)), [float("inf")] * 2
-    for _, (side, module) in itertools.product(range(8), enumerate((riffle, np))):
+    turns = 8 if len(x) < 10**7 else 2
+    for _, (side, module) in itertools.product(range(turns), enumerate((riffle, np))):
         start = time.thread_time()
         for _ in range(repeats):
             job(module, x, s)
@@ -103,7 +120,9 @@ def main(words: list[str]) -> None:
     riffle.set_threads(1)
     warnings.simplefilter("ignore")
     results = []
-    for dtype, length in itertools.product(TYPES, LENGTHS):
+    lengths = [int(word) for word in words if word.isdigit()] or LENGTHS
+    types = [word for word in words if word in TYPES] or TYPES
+    for dtype, length in itertools.product(types, lengths):
         x, s = (
             rng.uniform(0.5, 100, length).astype(dtype)
             if dtype != "bool"
@@ -111,13 +130,18 @@ def main(words: list[str]) -> None:
             for _ in range(2)
         )
         s.sort()
-        for name, job in JOBS.items():
-            row = f"{name} {dtype} {length}"
+        for name, pattern in [
+            *itertools.product(JOBS, [""]),
+            *itertools.product(ORDERED_JOBS, PATTERNS if length > 1000 else []),
+        ]:
+            row = f"{name}{pattern and ', '}{pattern} {dtype} {length}"
             if not all(word in f" {row} " for word in words):
                 continue
             try:
                 with np.errstate(all="ignore"):
-                    ours, theirs = best_seconds(job, x, s)
+                    ours, theirs = best_seconds(
+                        JOBS[name], PATTERNS[pattern](x) if pattern else x, s
+                    )
             except (TypeError, LookupError):  # a type that it refuses, or too few elements
                 continue
             results.append((theirs / ours, row, ours))
