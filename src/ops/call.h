@@ -115,7 +115,7 @@ ALWAYS_INLINE uintptr_t riffle_adjacent_start(const riffle_view *view, riffle_ty
                                               size_t count)
 {
     return view->rank == 1 && view->shape[0] == count &&
-                   (size_t)view->strides[0] == view->item_bytes
+                   (!count || (size_t)view->strides[0] == view->item_bytes)
                ? riffle_host_start(view, type)
                : 0;
 }

@@ -123,6 +123,14 @@ static size_t skip_equal_keys(const arranger *a, const char *keys, const char *s
     return i == count ? count - 1 : begin;
 }
 
+static size_t end_of_tie(const char *slots, size_t begin, size_t limit, unsigned index_bits)
+{
+    size_t end = begin + 1;
+    while (end < limit && (load_slot(slots, begin) ^ load_slot(slots, end)) >> index_bits == 0)
+        end++;
+    return end;
+}
+
 /* The slots are sorted within each row. */
 static void break_ties(const arranger *a, size_t column, char *slots, size_t count,
                        size_t row_length)
@@ -136,9 +144,7 @@ static void break_ties(const arranger *a, size_t column, char *slots, size_t cou
         if (begin == count) return;
         if (skips) begin = skip_equal_keys(a, keys_of(a->arrangement, column), slots, begin, count);
         size_t row_end = row_length == count ? count : (begin / row_length + 1) * row_length;
-        for (end = begin + 1;
-             end < row_end && (load_slot(slots, begin) ^ load_slot(slots, end)) >> index_bits == 0;)
-            end++;
+        end = end_of_tie(slots, begin, row_end, index_bits);
         order_tied(a, column, slots + 8 * begin, end - begin);
     }
 }
@@ -227,14 +233,26 @@ static void number_share(void *slots, size_t share, size_t begin, size_t end)
         store_slot(slots, i, i);
 }
 
+/* Sorts the slots of reversed keys, among which ties are in order already. */
+static void turn_around(char *slots, size_t count, unsigned index_bits)
+{
+    const riffle_cpu_kernels *kernels = riffle_kernels_for(8);
+    for (size_t begin = 0, end;
+         (begin += kernels->find_tie(slots + 8 * begin, count - begin, index_bits)) < count;
+         begin = end) {
+        end = end_of_tie(slots, begin, count, index_bits);
+        kernels->reverse(slots + 8 * begin, slots + 8 * begin, end - begin);
+    }
+    kernels->reverse(slots, slots, count);
+}
+
 void riffle_arrange(const riffle_sort_tuning *tuning, riffle_arrangement *arrangement)
 {
     const riffle_order *order = &arrangement->columns->order;
     size_t count = arrangement->rows * arrangement->length;
     bool is_one_line = arrangement->column_count == 1 && arrangement->rows == 1;
-    size_t head = is_one_line && count >= RIFFLE_LEAST_CHECKED_FOR_ORDER
-                      ? riffle_sorted_head(order, keys_of(arrangement, 0), count)
-                      : 0;
+    bool is_checked = is_one_line && count >= RIFFLE_LEAST_CHECKED_FOR_ORDER;
+    size_t head = is_checked ? riffle_sorted_head(order, keys_of(arrangement, 0), count) : 0;
     if (head == count || (is_one_line && riffle_is_counted(tuning, order, count))) {
         if (head == count)
             riffle_parallel_shares(number_share, arrangement->slots, count, tuning->threads);
@@ -250,6 +268,9 @@ void riffle_arrange(const riffle_sort_tuning *tuning, riffle_arrangement *arrang
     if (differ && arrangement->rows > 1)
         riffle_kernels_for(8)->sort_rows(&slot_order, arrangement->slots, arrangement->slots,
                                          arrangement->rows, arrangement->length);
+    else if (differ && is_checked && !head &&
+             riffle_is_reversed(order, keys_of(arrangement, 0), count))
+        turn_around(arrangement->slots, count, arrangement->format.index_bits);
     else if (differ)
         sort_slots(tuning, arrangement->slots + 8 * head, count - head);
     if (head) riffle_merge_head(&slot_order, pack, &work, head, arrangement->slots, count);

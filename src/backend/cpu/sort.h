@@ -40,6 +40,9 @@ void riffle_sort_short_rows(const riffle_sort_tuning *tuning, const riffle_order
 /* How many of the first keys are in order, or 0 if those are under a third. */
 size_t riffle_sorted_head(const riffle_order *order, const char *keys, size_t count);
 
+/* Whether they never rise, and do fall. It may miss those that start with NaNs. */
+bool riffle_is_reversed(const riffle_order *order, const char *keys, size_t count);
+
 /* Gives keys begin..end, in `room` or elsewhere. */
 typedef const char *riffle_head_reader(const void *source, size_t begin, size_t end, char *room);
 

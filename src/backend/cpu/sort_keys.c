@@ -46,13 +46,12 @@ static const char *read_keys(const void *source, size_t begin, size_t end, char 
 /* False, having done nothing, unless the keys are in some order that saves work. */
 static bool use_order(const riffle_sort_tuning *tuning, const riffle_key_range *range)
 {
-    const riffle_order *order = &range->order, reversed = riffle_order_reversed(order);
+    const riffle_order *order = &range->order;
     size_t count = range->count, bytes = order->bytes,
            head = riffle_sorted_head(order, range->from, count);
     if (head == count) {
         if (range->from != range->to) memcpy(range->to, range->from, count * bytes);
-    } else if (riffle_rank(order, range->from, 0) > riffle_rank(order, range->from, count - 1) &&
-               riffle_sorted_head(&reversed, range->from, count) == count) {
+    } else if (riffle_is_reversed(order, range->from, count)) {
         riffle_kernels_for(bytes)->reverse(range->from, range->to, count);
     } else if (head && range->from != range->to) {
         riffle_key_range rest = *range;

@@ -24,6 +24,14 @@ size_t riffle_sorted_head(const riffle_order *order, const char *keys, size_t co
     return 3 * (done + 1) < count ? 0 : done + 1;
 }
 
+/* The reversed order has NaNs last too, so the ends also show that there are none. */
+bool riffle_is_reversed(const riffle_order *order, const char *keys, size_t count)
+{
+    const riffle_order reversed = riffle_order_reversed(order);
+    return riffle_rank(order, keys, 0) > riffle_rank(order, keys, count - 1) &&
+           riffle_sorted_head(&reversed, keys, count) == count;
+}
+
 void riffle_merge_head(const riffle_order *order, riffle_head_reader *read, const void *source,
                        size_t head, char *to, size_t count)
 {
