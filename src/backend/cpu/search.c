@@ -132,13 +132,14 @@ static bool starts_sorted(const key_kind *kind, key_list needles)
     return riffle_keys_are_sorted(kind, needles);
 }
 
-/* Several sorted runs start sorted too. */
+/* Several sorted runs start sorted too. The steps shrink, so that no period lines up with them. */
 static bool seem_sorted(const key_kind *kind, key_list needles)
 {
     bool sorted = starts_sorted(kind, needles);
-    for (size_t step = needles.count / BATCH + 1, k = step; sorted && k < needles.count; k += step)
-        sorted =
-            compare_keys(*kind, key_at(*kind, needles, k - step), key_at(*kind, needles, k)) <= 0;
+    for (size_t k = 0, next; sorted && needles.count - k > BATCH; k = next) {
+        next = k + (needles.count - k) / 8;
+        sorted = compare_keys(*kind, key_at(*kind, needles, k), key_at(*kind, needles, next)) <= 0;
+    }
     return sorted;
 }
 
