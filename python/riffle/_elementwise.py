@@ -124,6 +124,9 @@ _core.set_widening_rules(_widening)
 def _convert_and_run(name: str, number: int, out: Any, *inputs: Any) -> Any:
     names = ["x"] if len(inputs) == 1 else ["a", "b"]
     operands = list(map(_as_operand, inputs, names))
+    result = _run(number, out, None, *operands)
+    if result is not NotImplemented:
+        return result
     dtypes = _resolve(name, operands)
     return _run(number, out, dtypes[-1], *_common(name, inputs, operands, dtypes))
 
