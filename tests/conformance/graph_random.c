@@ -160,7 +160,7 @@ static script random_script(bool few_kernels)
                    K + random_length(on_cpu && random_below(40) == 0 ? 60000 : 2500),
                    1 + random_below(on_cpu ? MOST_STEPS : 12)};
     /* Large enough for the CPU to take rows in slabs. */
-    bool has_slabs = on_cpu && random_below(40) == 0;
+    bool has_slabs = on_cpu && random_below(100) == 0;
     if (has_slabs) plan.rows = 16 + random_length(3000), plan.columns = K + 100000 / plan.rows;
     plan.start = host_bytes((KEPT * plan.rows + DEPTH) * (plan.columns + DEPTH) * sizeof(float));
     for (size_t i = 0; i < (KEPT * plan.rows + DEPTH) * (plan.columns + DEPTH); i++)

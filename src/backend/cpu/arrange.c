@@ -179,7 +179,8 @@ static void break_ties_together(arranger *a, size_t threads)
  * below its column's. */
 typedef struct packing {
     const riffle_arrangement *arrangement;
-    size_t first, columns; /* the first is a slot */
+    size_t first; /* of the slots that are packed in place */
+    size_t columns;
     riffle_slot_format formats[MOST_PACKED];
 } packing;
 

@@ -7,7 +7,7 @@
 enum {
     BATCH = 64,          /* needles that bisect together */
     SPARSE = 32,         /* keys per needle from which searching beats merging */
-    DENSE = 128,         /* needles per key from which it does too */
+    DENSE = 128,         /* needles per key from which the keys are sought instead */
     KEYS_PER_NEEDLE = 64 /* up to which a tree is built for one call */
 };
 

@@ -20,7 +20,7 @@ ALWAYS_INLINE void NAMED(clamp_group)(const char *a, NUMBER lowest, NUMBER highe
     UNROLLED
     for (size_t i = 0; i < RIFFLE_GROUP; i += WIDE_LANES) {
         reals x = (reals)lanes_at(a, i);
-        x = (reals)((lane_vector)x & (lane_vector)(x == x));
+        x = (reals)((lane_vector)x & (lane_vector)(x == x)); /* NOLINT(misc-redundant-expression) */
 #ifdef ON_REALS
         x = ON_REALS(min)(ON_REALS(max)(x, low), high);
 #else
