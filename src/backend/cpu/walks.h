@@ -16,15 +16,26 @@ typedef uint64_t index_cell __attribute__((aligned(1), may_alias));
 
 FUNCTION i64 rank_at(key_kind kind, const char *key) { return riffle_rank(&kind.order, key, 0); }
 
+/* Not (a > b) - (a < b): GCC 12 for AArch64 may test the sign of that as if a and b were signed. */
+FUNCTION int compare_words(u64 a, u64 b) { return (a != b) | -(int)(a < b); }
+
+/* Of 1 to 7 bytes, some of them twice, in an integer of the same order. */
+FUNCTION u64 short_word(const char *key, size_t bytes)
+{
+    if (bytes < 4) return (u64)(u8)key[0] << 16 | (u64)(u8)key[bytes / 2] << 8 | (u8)key[bytes - 1];
+    return (u64)__builtin_bswap32((u32)load_bits(key, 4)) << 32 |
+           __builtin_bswap32((u32)load_bits(key + bytes - 4, 4));
+}
+
 /* The last word may overlap the one before it. */
 FUNCTION int compare_bytes(const char *a, const char *b, size_t bytes)
 {
-    if (bytes < sizeof(u64)) return memcmp(a, b, bytes);
+    if (bytes < sizeof(u64))
+        return bytes ? compare_words(short_word(a, bytes), short_word(b, bytes)) : 0;
     for (size_t done = 0;; done = min_size(done + sizeof(u64), bytes - sizeof(u64))) {
         u64 first = __builtin_bswap64(*(const index_cell *)(a + done)),
             second = __builtin_bswap64(*(const index_cell *)(b + done));
-        if (first != second || done + sizeof(u64) == bytes)
-            return (first > second) - (first < second);
+        if (first != second || done + sizeof(u64) == bytes) return compare_words(first, second);
     }
 }
 
